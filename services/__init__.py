@@ -1,0 +1,1 @@
+"""The Ray Serve application: five stage deployments and the gateway."""

@@ -1,0 +1,1 @@
+"""REST, gRPC, batching, the cache and the web page."""

@@ -1,0 +1,3 @@
+from wordsight.cli import main
+
+main()

@@ -1,0 +1,114 @@
+"""The two JSON documents of a bundle: a version's manifest, and the pointer."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import xxhash
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from wordsight.errors import BadBundle, InvalidInput, NewerBundle
+
+FORMAT = 1
+
+# These become file names, so the patterns are what keeps a manifest inside its bundle.
+VersionId = Annotated[str, Field(pattern=r"^[0-9]{6,}-[0-9a-f]{8}$")]
+ObjectName = Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.[a-z0-9]{1,8}$")]
+RemovalsId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
+
+Recipe = Literal["blend", "prototype", "exemplar"]
+
+
+class EncoderSpec(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["sentence", "static", "timm", "transformers", "torchvision"]
+    name: str
+    revision: str = Field(pattern=r"^[0-9A-Za-z_]{1,64}$")
+    width: int = Field(gt=0)
+
+
+class StoredFile(BaseModel):
+    """A file, stored under its checksum, so that versions share what did not change."""
+
+    object: ObjectName
+    size: int
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    version: VersionId
+    parent: VersionId | None
+    created: str
+    text: list[EncoderSpec] = Field(min_length=1)
+    vision: EncoderSpec
+    recipe: Recipe
+    space_width: int
+    hub_weight: float
+    pictures: int
+    labels: int
+    credit: str | None = None
+    # Facts that only one part reads. `info` shows the last three.
+    build: dict[str, JsonValue] = {}
+    mapping: dict[str, JsonValue] = {}
+    retrieval: dict[str, JsonValue] = {}
+    labelling: dict[str, JsonValue] = {}
+    files: dict[str, StoredFile]
+
+    @property
+    def text_width(self) -> int:
+        return sum(encoder.width for encoder in self.text)
+
+    @classmethod
+    def parse(cls, document: bytes, name: str) -> Self:
+        try:
+            fields = json.loads(document)
+            if fields["format"] > FORMAT:
+                raise NewerBundle(
+                    f"{name} is in format {fields['format']}; this Wordsight reads up to format "
+                    f"{FORMAT}. Upgrade Wordsight."
+                )
+            manifest = cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise damaged(name, "its manifest cannot be read") from None
+        if not manifest.version.endswith(content_digest(fields)):
+            raise damaged(name, "its manifest does not match its checksum")
+        return manifest
+
+
+class Pointer(BaseModel):
+    """The current version and the current list of removed pictures, which move as one."""
+
+    version: VersionId
+    removals: RemovalsId | None = None
+
+    @property
+    def stamp(self) -> str:
+        """What answers and cache keys call this state. It changes with a removal too."""
+        return f"{self.version}.{self.removals}" if self.removals else self.version
+
+    @classmethod
+    def from_stamp(cls, stamp: str) -> Self:
+        version, _, removals = stamp.partition(".")
+        try:
+            return cls(version=version, removals=removals or None)
+        except ValidationError:
+            raise InvalidInput(f"{stamp!r} is not the name of a version.") from None
+
+
+def content_digest(fields: dict[str, JsonValue]) -> str:
+    """A checksum of what a manifest holds, whenever and after whichever version it was made."""
+    content = {k: v for k, v in fields.items() if k not in ("version", "parent", "created")}
+    return xxhash.xxh3_64_hexdigest(json.dumps(content, sort_keys=True).encode())[:8]
+
+
+def file_digest(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(2**18):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def damaged(name: str, reason: str) -> BadBundle:
+    return BadBundle(f"{name} is damaged: {reason}. Run `wordsight rollback`, or build it again.")

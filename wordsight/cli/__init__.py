@@ -1,0 +1,29 @@
+"""The `wordsight` command. Commands import their work lazily, so that it starts fast."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+from wordsight.cli import commands
+from wordsight.cli.app import app
+from wordsight.cli.output import plain
+from wordsight.errors import WordsightError
+
+for module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"{commands.__name__}.{module.name}")
+
+
+def main() -> None:
+    log = logging.getLogger("wordsight")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except WordsightError as error:
+        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {plain(place)}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(1)

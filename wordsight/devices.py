@@ -1,0 +1,91 @@
+"""The one policy for device and precision. Without a GPU, choosing imports no torch."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.errors import Unavailable
+from wordsight.settings import Settings
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where a stage computes.
+
+    Code written with `xp`, `put` and `get` runs as NumPy in float32 on a CPU, and as torch in
+    half precision on a GPU. Neither is quantised, so an answer never depends on its batch.
+    """
+
+    name: str = "cpu"
+    fast: bool = True
+    threads: int = 1
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.name == "cuda"
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The number format for a torch network."""
+        import torch
+
+        if self.fast and self.is_cuda:
+            return torch.float16
+        # Without native instructions, bfloat16 is slower than float32.
+        if self.fast and torch.cpu._is_avx512_bf16_supported():
+            return torch.bfloat16
+        return torch.float32
+
+    @property
+    def xp(self) -> Any:
+        if not self.is_cuda:
+            return np
+        import torch
+
+        return torch
+
+    def put(self, array: np.ndarray[Any, Any]) -> Any:
+        if not self.is_cuda:
+            return np.asarray(array, dtype=np.float32)
+        return self.xp.tensor(array, device="cuda").to(self.dtype)
+
+    def get(self, array: Any) -> Array:
+        return array.float().cpu().numpy() if self.is_cuda else array
+
+
+def choose_device(settings: Settings) -> Device:
+    cuda = settings.device != "cpu" and _has_gpu()
+    if settings.device == "cuda" and not cuda:
+        raise Unavailable(
+            "CUDA was asked for, but torch finds no GPU here. "
+            "Check the driver and torch's build, or set WORDSIGHT_DEVICE=cpu."
+        )
+    threads = settings.threads or usable_cores()
+    return Device("cuda" if cuda else "cpu", settings.precision == "auto", threads)
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _has_gpu() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,1 @@
+"""Language vector → visual vector."""

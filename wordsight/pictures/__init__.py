@@ -1,0 +1,1 @@
+"""The only picture decoder, and the sources that pictures come from."""

@@ -1,0 +1,211 @@
+"""Each kind of query, as a path through the stages."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from wordsight.arrays import Array, unit
+from wordsight.bundle import Version
+from wordsight.errors import InvalidInput, LimitExceeded, Outcome, WordsightError
+from wordsight.pipeline.outcomes import each, through
+from wordsight.pipeline.protocols import Fields, Stages
+from wordsight.requests import (
+    LabelQuery,
+    Pair,
+    Picture,
+    SimilarQuery,
+    Vector,
+    VectorQuery,
+    WordQuery,
+    clean_text,
+)
+from wordsight.results import (
+    Embedding,
+    Failure,
+    ItemT,
+    Labelling,
+    Matches,
+    Prediction,
+    Score,
+    Similar,
+)
+from wordsight.settings import Settings
+
+
+class Pipeline:
+    """Answers batches of queries from one version. Results keep the order of their queries."""
+
+    def __init__(self, version: Version, stages: Stages, settings: Settings) -> None:
+        self.version = version
+        self.stages = stages
+        self.settings = settings
+
+    async def predict(self, queries: Sequence[WordQuery]) -> list[Prediction]:
+        fields = await self.predict_fields(queries)
+        return _results(Prediction, fields, ({"text": query.text} for query in queries))
+
+    async def predict_fields(self, queries: Sequence[WordQuery]) -> list[Outcome[Fields]]:
+        """Predictions as plain dicts, for callers that write tables."""
+        words = each(
+            lambda query, vector: (None if query.terms else query.text, vector, query.explain),
+            queries,
+            await self._summed_language(queries),
+        )
+        mapped = await through(self.stages.mapping.map, words)
+        probes = each(lambda query, word: (word[0], True, query.search), queries, mapped)
+        found = await through(self.stages.retrieval.search, probes)
+        return each(
+            lambda query, word, matches: {
+                "seen": word[1],
+                "matches": matches,
+                "explanation": word[2],
+                "vector": word[0].tolist() if query.vectors else None,
+            },
+            queries,
+            mapped,
+            found,
+        )
+
+    async def similar(self, queries: Sequence[SimilarQuery]) -> list[Similar]:
+        features = await self._features([query.picture for query in queries])
+        probes = each(lambda query, vector: (vector, False, query.search), queries, features)
+        found = await through(self.stages.retrieval.search, probes)
+        return _results(Similar, _named("matches", found), _paths(queries))
+
+    async def label(self, queries: Sequence[LabelQuery]) -> list[Labelling]:
+        features = await self._features([query.picture for query in queries])
+        pictures = each(lambda query, vector: (vector, query.k, query.vectors), queries, features)
+        labelled = await through(self.stages.labelling.label, pictures)
+        return _results(Labelling, labelled, _paths(queries))
+
+    async def score(self, pairs: Sequence[Pair]) -> list[Score]:
+        texts = list({word: None for p in pairs for word in (p.word, p.word2) if word is not None})
+        predicted = dict(zip(texts, await self._map(await self._language(texts)), strict=True))
+        shown = [(pair.word, pair.picture) for pair in pairs if pair.picture is not None]
+        word_and_picture = each(
+            lambda vector, features: (vector, features),
+            [predicted[word] for word, _ in shown],
+            await self._features([picture for _, picture in shown]),
+        )
+        fits = iter(await through(self.stages.retrieval.fit, word_and_picture))
+        scores = [
+            next(fits)
+            if pair.word2 is None
+            else each(_cosine, [predicted[pair.word]], [predicted[pair.word2]])[0]
+            for pair in pairs
+        ]
+        return _results(Score, _named("score", scores))
+
+    async def embed_text(self, texts: Sequence[str]) -> list[Embedding]:
+        return _embeddings(await self._language(texts))
+
+    async def embed_image(self, pictures: Sequence[Picture]) -> list[Embedding]:
+        return _embeddings(await self._features(pictures))
+
+    async def map(self, vectors: Sequence[Vector]) -> list[Embedding]:
+        width = self.version.manifest.text_width
+        return _embeddings(await self._map([_array(vector, width) for vector in vectors]))
+
+    async def search(self, queries: Sequence[VectorQuery]) -> list[Matches]:
+        manifest = self.version.manifest
+        widths = {"predicted": manifest.space_width, "features": manifest.vision.width}
+        probes = each(
+            lambda query, vector: (vector, query.kind == "predicted", query.search),
+            queries,
+            [_array(query.vector, widths[query.kind]) for query in queries],
+        )
+        found = await through(self.stages.retrieval.search, probes)
+        return _results(Matches, _named("matches", found))
+
+    async def thumbnails(self, ids: Sequence[str]) -> list[Outcome[bytes]]:
+        return await through(self.stages.retrieval.thumbnails, ids)
+
+    async def _language(self, texts: Sequence[str]) -> list[Outcome[Array]]:
+        cleaned = [clean_text(text, self.settings) for text in texts]
+        return await through(self.stages.text.embed, cleaned)
+
+    async def _summed_language(self, queries: Sequence[WordQuery]) -> list[Outcome[Array]]:
+        """Terms are summed before the mapping, so that the sum can lean on other words."""
+        texts = [text for q in queries for text in [term.text for term in q.terms] or [q.text]]
+        vectors = iter(await self._language(texts))
+        return [
+            _weighted_sum(query, list(islice(vectors, len(query.terms))))
+            if query.terms
+            else next(vectors)
+            for query in queries
+        ]
+
+    async def _map(self, language: Sequence[Outcome[Array]]) -> list[Outcome[Array]]:
+        words = each(lambda vector: (None, vector, False), language)
+        return each(lambda word: word[0], await through(self.stages.mapping.map, words))
+
+    async def _features(self, pictures: Sequence[Picture]) -> list[Outcome[Array]]:
+        files = [self._sized(picture.data) for picture in pictures if picture.data is not None]
+        ids = [picture.id for picture in pictures if picture.id is not None]
+        encoded = iter(await through(self.stages.vision.encode, files))
+        stored = iter(await through(self.stages.retrieval.features, ids))
+        width = self.version.manifest.vision.width
+        return [
+            _array(picture.features, width)
+            if picture.features is not None
+            else next(encoded if picture.id is None else stored)
+            for picture in pictures
+        ]
+
+    def _sized(self, data: bytes) -> Outcome[bytes]:
+        limit = self.settings.max_picture_bytes
+        if len(data) > limit:
+            return LimitExceeded(f"The picture is over the limit of {limit:,} bytes.")
+        return data
+
+
+def _array(vector: Vector, width: int) -> Outcome[Array]:
+    if len(vector) != width:
+        return InvalidInput(f"The vector has {len(vector):,} numbers; this bundle needs {width:,}.")
+    array = np.array(vector, dtype=np.float32)
+    if np.abs(array).max() < 1e-9:
+        return InvalidInput("The vector is all zeros, so it has no direction to follow.")
+    return array
+
+
+def _weighted_sum(query: WordQuery, vectors: list[Outcome[Array]]) -> Outcome[Array]:
+    for vector in vectors:
+        if isinstance(vector, WordsightError):
+            return vector
+    weights = unit([term.weight for term in query.terms])
+    total = weights @ np.array(vectors)
+    if np.linalg.norm(total) < 1e-4:
+        return InvalidInput("The terms cancel out. Change a term or a weight.")
+    return total
+
+
+def _cosine(first: Array, second: Array) -> float:
+    return round(float(first @ second), 6)
+
+
+def _named(name: str, outcomes: Sequence[Outcome[Any]]) -> list[Outcome[Fields]]:
+    return each(lambda value: {name: value}, outcomes)
+
+
+def _paths(queries: Iterable[SimilarQuery | LabelQuery]) -> list[Fields]:
+    return [{"path": query.picture.path} for query in queries]
+
+
+def _embeddings(vectors: Sequence[Outcome[Array]]) -> list[Embedding]:
+    return _results(Embedding, each(lambda vector: {"vector": vector.tolist()}, vectors))
+
+
+def _results(
+    model: type[ItemT], outcomes: Sequence[Outcome[Fields]], echoes: Iterable[Fields] = ()
+) -> list[ItemT]:
+    """Each outcome as a result, beside the fields that echo its query."""
+    echo = iter(echoes)
+    return [
+        model.model_validate(
+            next(echo, {})
+            | ({"error": Failure.of(outcome)} if isinstance(outcome, WordsightError) else outcome)
+        )
+        for outcome in outcomes
+    ]

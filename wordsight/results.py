@@ -1,0 +1,128 @@
+"""What queries return, the same from the library, the CLI, REST and gRPC."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from wordsight.errors import WordsightError, error_class
+
+
+def optional(description: str) -> Any:
+    """A field that JSON leaves out when it has no value."""
+    return Field(default=None, exclude_if=lambda value: value is None, description=description)
+
+
+class Result(BaseModel):
+    # A process uses few of these models, and building them all would slow every start.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Failure(Result):
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, error: WordsightError) -> "Failure":
+        return cls(code=error.code, message=str(error))
+
+    def exception(self) -> WordsightError:
+        return error_class(self.code)(self.message)
+
+
+class Item(Result):
+    """The answer for one item of a request. A failed item has `error` in place of its answer."""
+
+    error: Failure | None = optional("Why this item failed. The rest of its request did not.")
+
+
+class Match(Result):
+    id: str = Field(description="A hash of the picture's bytes.")
+    path: str = Field(description="Relative to the gallery's source.")
+    label: str | None
+    score: float
+    extra: dict[str, str] | None = optional("The other columns of the gallery's table.")
+    url: str | None = optional("From a server that needs a key: a signed, expiring address.")
+
+
+class WordScore(Result):
+    word: str
+    score: float
+
+
+class Explanation(Result):
+    """What a prediction leans on. The three rank measures need a bundle with a vocabulary."""
+
+    nearest_words: list[WordScore] = Field(description="The nearest words of the experience.")
+    nearest_similarity: float = Field(description="Cosine to the nearest experienced word.")
+    mean_similarity: float = Field(description="Mean cosine to all experienced words.")
+    visual_neighbours: int | None = optional("Experienced words among the 50 nearest.")
+    nearest_rank: int | None = optional("Rank of the nearest experienced word, from 1.")
+    mean_rank: float | None = optional("Mean rank of the experienced words.")
+
+
+class Matches(Item):
+    matches: list[Match] | None = optional("Best first. Empty when nothing fits.")
+
+
+class Prediction(Matches):
+    text: str
+    seen: bool | None = optional("Whether the text is a word of the experience.")
+    explanation: Explanation | None = optional("On request.")
+    vector: list[float] | None = optional("On request: the predicted visual vector.")
+
+
+class Similar(Matches):
+    path: str | None = Field(description="The name that the picture was sent under.")
+
+
+class LabelScore(Result):
+    label: str
+    score: float = Field(description="A probability.")
+
+
+class Labelling(Item):
+    path: str | None = Field(description="The name that the picture was sent under.")
+    labels: list[LabelScore] | None = optional("Most probable first.")
+    source: Literal["head", "labeller"] | None = optional(
+        "head: the image encoder's own classifier, used until a labeller is trained."
+    )
+    words: list[WordScore] | None = optional("The words nearest to the picture's meaning.")
+    vector: list[float] | None = optional("On request: the labeller's semantic vector.")
+
+
+class Score(Item):
+    score: float | None = optional("Higher is a better fit.")
+
+
+class Embedding(Item):
+    vector: list[float] | None = optional("The stage's output.")
+
+
+ItemT = TypeVar("ItemT", bound=Item)
+
+
+class Response(Result, Generic[ItemT]):
+    version: str = Field(description="The bundle version that gave every result.")
+    results: list[ItemT] = Field(description="One for each item, in the request's order.")
+
+
+class Encoder(Result):
+    name: str
+    revision: str
+    width: int
+
+
+class Info(Result):
+    version: str
+    format: int
+    created: str
+    pictures: int
+    labels: int
+    recipe: str
+    text_encoders: list[Encoder]
+    image_encoder: Encoder
+    credit: str | None = Field(description="The attribution that the gallery's licence asks for.")
+    mapping: dict[str, JsonValue]
+    retrieval: dict[str, JsonValue]
+    labelling: dict[str, JsonValue]
+    devices: dict[str, str] = Field(description="Where each stage computes.")

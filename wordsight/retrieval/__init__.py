@@ -1,0 +1,1 @@
+"""Visual vector → nearest pictures."""
