@@ -1,0 +1,145 @@
+"""The only way that Wordsight starts or joins Ray. Left to its defaults, Ray calls out."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from wordsight.errors import InvalidInput, MissingExtra, Unavailable
+
+NO_REPORTS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # A head reports even that reporting is off. With no such scheme, it opens no connection.
+    "RAY_USAGE_STATS_REPORT_URL": "none:",
+}
+
+
+@contextmanager
+def connected(address: str | None = None) -> Iterator[None]:
+    """Join the cluster at an address or, with none, run a private Ray on this machine."""
+    with _private() if address in (None, "local") else _joined(str(address)):
+        yield
+
+
+@contextmanager
+def private_environment() -> Iterator[Path]:
+    """What a Ray on this machine must start in: loopback, a token, no reports, its own folder.
+
+    Yields the HOME to start its head with. Without a cluster's description there, the head asks
+    the clouds' metadata addresses where it is running.
+    """
+    # Not TMPDIR: Ray's sockets lie in this folder, and their paths are limited to 103 bytes.
+    with tempfile.TemporaryDirectory(None, "wordsight-", "/tmp", True) as folder:
+        Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        private = {
+            "RAY_TMPDIR": folder,
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            # Wordsight's workers have an environment of their own, so these would sit idle.
+            "RAY_enable_worker_prestart": "0",
+            "RAY_prestart_worker_first_driver": "0",
+        }
+        with _ray_environment(NO_REPORTS | private):
+            yield Path(folder)
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    with private_environment() as home:
+        import psutil
+        import ray
+
+        # Workers need the real HOME for the model cache and for cloud credentials.
+        workers = {"env_vars": {"HOME": str(Path.home())}}
+        try:
+            with environment({"HOME": str(home)}):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    runtime_env=workers,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
+            yield
+        finally:
+            started = []
+            for child in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if any(home.name in argument for argument in child.cmdline()):
+                        started += [child, *child.children(recursive=True)]
+            ray.shutdown()
+            # Ray stops its daemons, and leaves a busy or frozen worker to notice by itself.
+            for process in started:
+                with suppress(psutil.Error):
+                    process.kill()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    mode = {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
+    with _ray_environment(NO_REPORTS | mode):
+        import ray
+
+        if address != "auto":
+            _knock(address)
+        try:
+            ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        except ray.exceptions.AuthenticationError:
+            raise Unavailable(
+                f"The Ray cluster at {address} needs its token. Set RAY_AUTH_TOKEN."
+            ) from None
+        except (ConnectionError, RuntimeError) as error:
+            raise Unavailable(f"The Ray cluster at {address} cannot be joined: {error}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself waits minutes for a cluster that is not there."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError(address)
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise InvalidInput(f"{address!r} is not a Ray address. Give HOST:PORT, or auto.") from None
+    except OSError as error:
+        raise Unavailable(f"No Ray cluster answers at {address}: {error}.") from None
+
+
+@contextmanager
+def _ray_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set variables that Ray reads only once, even if this process has imported it before."""
+    with environment(variables):
+        try:
+            from ray._private import ray_constants
+            from ray.cluster_utils import reset_auth_token_state
+        except ImportError:
+            raise MissingExtra("This needs Ray. Install wordsight[serve].") from None
+        ray_constants.ENABLE_RAY_CLUSTER = ray_constants.env_bool(
+            ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, True
+        )
+        reset_auth_token_state()
+        yield
