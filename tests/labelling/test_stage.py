@@ -1,0 +1,135 @@
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+from wordsight.arrays import unit
+from wordsight.bundle import Bundle, EncoderSpec
+from wordsight.errors import InvalidInput
+from wordsight.labelling.classifier import Classifier, write_classifier
+from wordsight.labelling.ranking import highest
+from wordsight.labelling.stage import Labeller
+from wordsight.results import Labelling
+from wordsight.settings import Settings
+from wordsight.space import Space
+
+RANDOM = np.random.default_rng(0)
+NAMES = ["crane", "thief", "Tabby", "crane", "liar", "kettle"]
+PERSON = [False, True, False, False, True, False]
+WORDS = ["crane", "thief", "tabby", "liar", "person", "heron"]
+SHOWN = [True, False, True, False, False, True]
+
+
+def normal(*shape):
+    return RANDOM.normal(size=shape).astype(np.float32)
+
+
+WEIGHTS, BIAS = 3 * np.eye(6, dtype=np.float32), normal(6) / 10
+LANGUAGE = unit(np.eye(6) + 0.7 * np.eye(6, k=-5))
+LAYERS = [(normal(8, 6), normal(8)), (normal(4, 8), normal(4)), (normal(3, 4) / 4, normal(3))]
+TRAINED = Classifier(LAYERS, ["dog", "cat", "dog"], list("abcde"), unit(normal(5, 4)))
+
+
+def stage(folder, *, head=True, classifier=None):
+    bundle = Bundle(folder, Settings())
+    with bundle.writing(create=True) as draft:
+        spec = EncoderSpec(kind="timm", name="some-encoder", revision="0", width=6)
+        draft.fields |= {"text": [spec], "vision": spec, "recipe": "blend"}
+        draft.fields |= {"pictures": 0, "labels": 0}
+        draft.put_space(Space(np.zeros(6, np.float32)))
+        draft.put_table("experience/words", pa.table({"word": WORDS, "shown": SHOWN}))
+        draft.put_array("experience/language", LANGUAGE)
+        if head:
+            draft.put_array("head/weights", WEIGHTS)
+            draft.put_array("head/bias", BIAS)
+            draft.put_table("head/concepts", pa.table({"name": NAMES, "person": PERSON}))
+        if classifier:
+            write_classifier(draft, classifier)
+    return Labeller(bundle.open(), Settings(device="cpu"))
+
+
+def scores(entries, field):
+    return {entry[field]: entry["score"] for entry in entries}
+
+
+def test_the_head_sums_people_and_classes_that_share_a_name(tmp_path):
+    features = normal(6) / 3
+    [answer] = stage(tmp_path).label([(features, 100, False)])
+
+    p = softmax(WEIGHTS @ features + BIAS)
+    expected = {"crane": p[0] + p[3], "person": p[1] + p[4], "Tabby": p[2], "kettle": p[5]}
+    assert scores(answer["labels"], "label") == pytest.approx(expected, abs=1e-5)
+    assert [each["label"] for each in answer["labels"]] == sorted(expected, key=expected.get)[::-1]
+    assert Labelling(path=None, **answer).source == "head"
+    assert answer["vector"] is None
+
+
+def test_the_head_gives_a_meaning_that_names_no_person_word(tmp_path):
+    crane, thief, tabby = stage(tmp_path).label([(row, 9, True) for row in 3 * np.eye(6)[:3]])
+
+    assert [each["word"] for each in crane["words"][:2]] == ["crane", "heron"]
+    assert tabby["words"][0]["word"] == "tabby"
+    assert set(scores(thief["words"], "word")) == {"crane", "tabby", "heron"}
+    assert np.argmax(LANGUAGE @ thief["vector"]) == WORDS.index("person")
+
+
+def test_a_trained_labeller_takes_the_place_of_the_head(tmp_path):
+    features = normal(6)
+    [answer] = stage(tmp_path, classifier=TRAINED).label([(features, 5, True)])
+
+    (w1, b1), (w2, b2), (w3, b3) = LAYERS
+    semantic = w2 @ np.maximum(w1 @ features + b1, 0) + b2
+    p = softmax(w3 @ semantic + b3)
+    cosines = TRAINED.word_vectors @ semantic / np.linalg.norm(semantic)
+    assert answer["source"] == "labeller"
+    assert answer["vector"] == pytest.approx(semantic, abs=1e-4)
+    assert scores(answer["labels"], "label") == pytest.approx(
+        {"dog": p[0] + p[2], "cat": p[1]}, abs=1e-5
+    )
+    assert scores(answer["words"], "word") == pytest.approx(
+        dict(zip("abcde", cosines, strict=True)), abs=1e-5
+    )
+
+
+def test_without_a_head_or_a_labeller_each_item_names_the_way_out(tmp_path):
+    answers = stage(tmp_path, head=False).label([(normal(6), 1, False)] * 2)
+
+    assert [type(each) for each in answers] == [InvalidInput] * 2
+    assert "some-encoder" in str(answers[0])
+    assert "train-labeller" in str(answers[0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classifier", [None, TRAINED])
+def test_an_answer_does_not_depend_on_its_batch(tmp_path, classifier):
+    labeller = stage(tmp_path, classifier=classifier)
+    pictures = [(normal(6), 1 + row % 3, False) for row in range(300)]
+    pictures[7] = (np.full(6, 3e38, np.float32), 1, False)
+
+    answers = labeller.label(pictures)
+
+    assert isinstance(answers[7], InvalidInput)
+    for row in (0, 8, 128, 299):
+        [alone] = labeller.label([pictures[row]])
+        assert len(alone["labels"]) == min(1 + row % 3, 2 if classifier else 4)
+        for field in ("label", "word"):
+            together = scores(answers[row][f"{field}s"], field)
+            assert scores(alone[f"{field}s"], field) == pytest.approx(together, abs=1e-5)
+
+
+@hypothesis_settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.floats(-1, 1, width=32), max_size=30), st.integers(1, 40))
+def test_ranking_agrees_with_sorting(values, k):
+    array = np.array(values, np.float32)
+    assert array[highest(array, k)].tolist() == sorted(values, reverse=True)[:k]
+
+
+def test_serving_imports_no_torch():
+    code = "import sys, wordsight.labelling.stage; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,62 @@
+"""The labelling stage: raw features → labels with probabilities, and a meaning in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.bundle import Version
+from wordsight.devices import choose_device
+from wordsight.errors import InvalidInput, Outcome
+from wordsight.labelling.classifier import read_classifier
+from wordsight.labelling.ranking import ranked
+from wordsight.labelling.sources import HeadSource, TrainedSource
+from wordsight.settings import Settings
+
+# Bounds the (pictures × labels) and (pictures × words) matrices.
+BLOCK = 128
+
+
+class Labeller:
+    def __init__(self, version: Version, settings: Settings) -> None:
+        self.device = choose_device(settings)
+        self._encoder = version.manifest.vision.name
+        self._source: HeadSource | TrainedSource | None = None
+        if classifier := read_classifier(version):
+            self._source = TrainedSource(classifier, self.device)
+        elif version.has("head/weights"):
+            self._source = HeadSource(version, self.device)
+
+    def label(self, pictures: Sequence[tuple[Array, int, bool]]) -> list[Outcome[dict[str, Any]]]:
+        if self._source is None:
+            message = (
+                f"This bundle cannot label pictures yet: its image encoder, {self._encoder}, has "
+                "no classifier head. Build it with --labels, then run `wordsight train-labeller`."
+            )
+            return [InvalidInput(message) for _ in pictures]
+        return [
+            outcome
+            for start in range(0, len(pictures), BLOCK)
+            for outcome in _answers(self._source, pictures[start : start + BLOCK])
+        ]
+
+
+def _answers(
+    source: HeadSource | TrainedSource, pictures: Sequence[tuple[Array, int, bool]]
+) -> Iterator[Outcome[dict[str, Any]]]:
+    # Callers may send features of their own, and an overflow must fail only its row.
+    with np.errstate(over="ignore", invalid="ignore"):
+        probabilities, meanings = source.read(np.array([each[0] for each in pictures]))
+        cosines = source.words.cosines(meanings)
+    for row, (_, k, with_vector) in enumerate(pictures):
+        meaning = meanings[row]
+        if not (np.isfinite(probabilities[row]).all() and np.isfinite(meaning).all()):
+            yield InvalidInput("The features are too large to have come from the image encoder.")
+            continue
+        yield {
+            "labels": ranked("label", source.labels.names, probabilities[row], k),
+            "source": source.name,
+            "words": ranked("word", source.words.names, cosines[row], k) if meaning.any() else [],
+            "vector": meaning.tolist() if with_vector else None,
+        }
