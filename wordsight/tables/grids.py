@@ -1,0 +1,100 @@
+"""Tables that people lay out by hand: the header may lie under a title, among blank rows."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+
+from wordsight.errors import InvalidInput
+from wordsight.tables.table import Batch, Table, heading
+
+# How far down the header is looked for.
+TOP_ROWS = 50
+
+Row = list[str]
+
+
+class GridTable(Table):
+    def __init__(
+        self, address: str, rows: Callable[[], Iterator[Row]], top: Sequence[Row], header: int
+    ) -> None:
+        """`top` holds the first of `rows`, and `header` is the place of the header in it."""
+        self._rows = rows
+        self._header = top[header]
+        self._start = header + 1
+        # Empty columns to the left and right are margins. A column with cells needs no name.
+        body = [row[: len(self._header)] for row in top[header:]]
+        used = [place for row in body for place, cell in enumerate(row) if cell.strip()]
+        self._left, self._right = min(used), max(used) + 1
+        names = self._header[self._left : self._right]
+        super().__init__(address, pa.schema((name, pa.string()) for name in names))
+
+    def batches(self, size: int) -> Iterator[Batch]:
+        left, right = self._left, self._right
+        rows: list[Row] = []
+        faults: dict[int, str] = {}
+        for number, row in enumerate(islice(self._rows(), self._start, None), self._start + 1):
+            # Files that were joined end to end repeat their header.
+            if is_blank(row) or (right - left > 1 and row == self._header):
+                continue
+            if left or len(row) != right:
+                if stray := [cell for cell in row[:left] + row[right:] if cell.strip()]:
+                    faults[len(rows)] = (
+                        f"Row {number} has cells outside the header's columns: "
+                        f"{', '.join(stray)!r}. Name their column, or put a cell that holds "
+                        "the separator in quotes."
+                    )
+                row = (row + [""] * right)[left:right]
+            rows.append(row)
+            if len(rows) == size:
+                yield self._batch(rows, faults)
+                rows, faults = [], {}
+        if rows:
+            yield self._batch(rows, faults)
+
+    def _batch(self, rows: list[Row], faults: dict[int, str]) -> Batch:
+        return Batch(pa.record_batch(list(zip(*rows, strict=True)), schema=self.schema), faults)
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def named_header(top: Sequence[Row], expect: Collection[str]) -> int | None:
+    """The first row that names an expected column, if all that lies above it is a title.
+
+    "word" and "image" are words too, so a row that could as well be data is no header.
+    """
+    wanted = {heading(name) for name in expect}
+    for place, row in enumerate(top):
+        named = sum(heading(cell) in wanted for cell in row)
+        if named > 1 or (named and _under_a_title(top[:place], row)):
+            return place
+    return None
+
+
+def likely_header(top: Sequence[Row], name: str) -> int:
+    """With no name to go by: the first row that is at least half as full as the fullest."""
+    counts = [len(_filled(row)) for row in top]
+    if not any(counts):
+        raise InvalidInput(f"{name} is empty.")
+    enough = max(min(2, max(counts)), max(counts) / 2)
+    return next(place for place, count in enumerate(counts) if count >= enough)
+
+
+def _under_a_title(above: Sequence[Row], header: Row) -> bool:
+    lines = [row for row in above if not is_blank(row) and not row[0].startswith(("#", "sep="))]
+    if not lines:
+        return True
+    if len(_filled(header)) == 1:
+        return all(len(_filled(row)) == 1 for row in lines) and " " in _filled(lines[0])[0]
+    if all(len(_filled(row)) == 1 for row in lines):
+        return True
+    if any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in _filled(header)):
+        return False
+    return is_blank(above[-1]) or all(len(_filled(row)) < len(_filled(header)) for row in lines)
+
+
+def _filled(row: Row) -> Row:
+    return [cell.strip() for cell in row if cell.strip()]

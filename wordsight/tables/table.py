@@ -1,0 +1,103 @@
+"""A table, whatever its file's format."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+import pyarrow as pa
+
+from wordsight.addresses import shown
+from wordsight.errors import InvalidInput
+
+
+class Batch(NamedTuple):
+    cells: pa.RecordBatch
+    faults: dict[int, str]  # for each row that is malformed, by its place in the batch: why
+
+
+class Table:
+    """Streams its rows from the file, as often as it is asked."""
+
+    def __init__(self, address: str, schema: pa.Schema) -> None:
+        self.address = address
+        self.name = shown(address)
+        self._headings = [heading(name) for name in schema.names]
+        self.columns = _distinct(schema.names)
+        self.schema = pa.schema(
+            field.with_name(name) for field, name in zip(schema, self.columns, strict=True)
+        )
+
+    def batches(self, size: int) -> Iterator[Batch]:
+        """At most `size` rows at a time, with the types that the file gives them."""
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        """Each row as text. An empty cell is "", and a malformed row is an error."""
+        for cells, faults in self.batches(4096):
+            for fault in faults.values():
+                raise InvalidInput(f"{self.name}: {fault}")
+            yield from zip(*map(as_text, cells.columns), strict=True)
+
+    def find(self, *names: str) -> int | None:
+        """The place of the first of these columns that the table has, in any letter case."""
+        for name in names:
+            places = [i for i, each in enumerate(self._headings) if each == heading(name)]
+            if len(places) > 1:
+                raise InvalidInput(f'{self.name} has {len(places)} "{name}" columns. Keep one.')
+            if places:
+                return places[0]
+        return None
+
+    def index(self, *names: str, hint: str = "") -> int:
+        """As `find`, but a missing column is an error, whose message ends in `hint`."""
+        place = self.find(*names)
+        if place is None:
+            found = ", ".join(name[:40] for name in self.columns[:20])
+            raise InvalidInput(
+                f'{self.name} has no "{names[0]}" column (found: {found}). {hint}'.strip()
+            )
+        return place
+
+    def column(self, name: str) -> list[str]:
+        place = self.index(name)
+        return [row[place].strip() for row in self]
+
+
+def heading(name: str) -> str:
+    """What is left of a column's name without its case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+
+
+def as_text(column: pa.Array) -> list[str]:
+    if pa.types.is_string(column.type):
+        return [cell or "" for cell in column.to_pylist()]
+    return [cell_text(cell) for cell in as_values(column)]
+
+
+def as_values(column: pa.Array) -> list[Any]:
+    if isinstance(column.type, pa.JsonType):
+        return [cell and orjson.loads(cell) for cell in column.to_pylist()]
+    if pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type):
+        column = column.cast(pa.string())  # Python's own types would lose nanoseconds
+    return column.to_pylist()
+
+
+def cell_text(cell: Any) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, bool | list | dict):
+        return orjson.dumps(cell, default=cell_text).decode()
+    return base64.b64encode(cell).decode() if isinstance(cell, bytes) else str(cell)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """JSON and Parquet need a name for each column, and each name once."""
+    distinct: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        name = name.strip() or f"column_{place}"
+        while name in distinct:
+            name += f"_{place}"
+        distinct[name] = None
+    return list(distinct)

@@ -1,0 +1,161 @@
+"""Text files: separated values, word lists and JSON Lines."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from wordsight.addresses import open_file, reaching, shown
+from wordsight.errors import InvalidInput
+from wordsight.tables.grids import TOP_ROWS, GridTable, Row, likely_header, named_header
+from wordsight.tables.table import Batch, Table, heading
+
+_SEPARATORS = ",\t;|"
+# For a table of one column, where a comma is part of its cell.
+_NO_SEPARATOR = "\x1f"
+_ARROW_TYPES = {
+    frozenset(): pa.string(),
+    frozenset({str}): pa.string(),
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+}
+
+
+def lines(address: str) -> Iterator[str]:
+    with (
+        reaching(address),
+        io.TextIOWrapper(open_file(address), encoding="utf-8-sig", newline="") as file,
+    ):
+        try:
+            for line in file:
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+        except UnicodeError:
+            raise InvalidInput(
+                f"{shown(address)} is not UTF-8 text: it may be in a Windows encoding or UTF-16. "
+                'Save it with the UTF-8 encoding (in Excel, as "CSV UTF-8" or .xlsx).'
+            ) from None
+
+
+def separated_table(address: str, expect: Collection[str], *, may_be_list: bool) -> Table:
+    """The separator is the one that brings an expected column's name to light."""
+    head = list(islice(lines(address), 4 * TOP_ROWS))
+    tops = {separator: _top(head, separator) for separator in _SEPARATORS}
+    headers = {
+        separator: place
+        for separator, top in tops.items()
+        if (place := named_header(top, expect)) is not None
+    }
+    if (
+        may_be_list
+        and not any(len(tops[each][place]) > 1 for each, place in headers.items())
+        and not any("\t" in line.strip() for line in head)
+    ):
+        return WordList(address, expect)
+    headers = headers or {each: likely_header(top, shown(address)) for each, top in tops.items()}
+    separator = max(headers, key=lambda each: len(tops[each][headers[each]]))
+    top, header = tops[separator], headers[separator]
+    if len(top[header]) == 1:
+        separator = _NO_SEPARATOR
+    return GridTable(address, partial(_rows, address, separator, header), top, header)
+
+
+class WordList(Table):
+    """A text on each line, taken as it stands. Only its first line can be a header."""
+
+    def __init__(self, address: str, expect: Collection[str]) -> None:
+        self.address = address
+        first = next(self._texts(), None)
+        if first is None:
+            raise InvalidInput(f"{shown(address)} is empty.")
+        self._headed = heading(first) in map(heading, expect)
+        super().__init__(address, pa.schema([(first if self._headed else "word", pa.string())]))
+
+    def batches(self, size: int) -> Iterator[Batch]:
+        texts = islice(self._texts(), self._headed, None)
+        while some := list(islice(texts, size)):
+            yield Batch(pa.record_batch([some], schema=self.schema), {})
+
+    def _texts(self) -> Iterator[str]:
+        return filter(None, map(str.strip, lines(self.address)))
+
+
+class JsonLines(Table):
+    """Its columns are all the keys of all its lines. One of mixed types is kept as JSON."""
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+        kinds: dict[str, set[type]] = {}
+        for _, record in self._records():
+            for key, value in (record or {}).items():
+                # Floating point would round a long id.
+                kind = object if isinstance(value, int) and abs(value) > 2**53 else type(value)
+                kinds.setdefault(key, set()).add(kind)
+        if not kinds:
+            raise InvalidInput(
+                f"{shown(address)} holds no JSON Lines. Put one object on each line, "
+                'such as {"word": "cat"}.'
+            )
+        self._keys = list(kinds)
+        types = [
+            _ARROW_TYPES.get(frozenset(each - {type(None)}), pa.json_()) for each in kinds.values()
+        ]
+        super().__init__(address, pa.schema(zip(self._keys, types, strict=True)))
+
+    def batches(self, size: int) -> Iterator[Batch]:
+        records = self._records()
+        while some := list(islice(records, size)):
+            faults = {
+                place: f"Line {number} is not a JSON object."
+                for place, (number, record) in enumerate(some)
+                if record is None
+            }
+            columns = []
+            for key, kind in zip(self._keys, self.schema.types, strict=True):
+                cells = [record.get(key) if record else None for _, record in some]
+                if isinstance(kind, pa.JsonType):
+                    cells = [None if cell is None else orjson.dumps(cell) for cell in cells]
+                columns.append(pa.array(cells, kind))
+            yield Batch(pa.record_batch(columns, schema=self.schema), faults)
+
+    def _records(self) -> Iterator[tuple[int, dict[str, Any] | None]]:
+        for number, line in enumerate(lines(self.address), 1):
+            if line.strip():
+                record = None
+                with suppress(orjson.JSONDecodeError):
+                    record = orjson.loads(line)
+                yield number, record if isinstance(record, dict) else None
+
+
+def _top(head: list[str], separator: str) -> list[Row]:
+    top: list[Row] = []
+    with suppress(csv.Error):
+        top.extend(islice(csv.reader(head, delimiter=separator, skipinitialspace=True), TOP_ROWS))
+    return top
+
+
+def _rows(address: str, separator: str, header: int) -> Iterator[Row]:
+    source = lines(address)
+    # A title may quote as it likes. Below it, a stray quote would swallow the rows that follow.
+    loose = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    strict = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    read = 0
+    try:
+        yield from islice(loose, header + 1)
+        for row in strict:
+            yield row
+            read = strict.line_num
+    except csv.Error as error:
+        raise InvalidInput(
+            f"{shown(address)} cannot be read from line {loose.line_num + read + 1} ({error}). "
+            'Look there for a stray quote: inside a quoted cell, a quote is written "".'
+        ) from None
