@@ -1,0 +1,65 @@
+"""The (word, visual vector) pairs that a map learns from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordsight.arrays import Array
+from wordsight.mapping.words import word_key
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One source of experience: an encoder's head, or a gallery's labels.
+
+    There is one pair for each name of a concept that the text encoders know.
+    """
+
+    concepts: Sequence[str]
+    names: Sequence[tuple[str, ...]]  # of each concept, known to the encoders or not
+    visual: Array  # (n_concepts, d_vision): head rows, or the mean features of a label
+    owners: Rows  # (n_pairs,): each pair's concept, ascending
+    words: Sequence[str]  # (n_pairs,)
+    language: Array  # (n_pairs, d_text): raw vectors
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def named(self, words: Iterable[str]) -> set[str]:
+        """The concepts that have one of the words among their names, in any case."""
+        keys = set(map(word_key, words))
+        if not keys:
+            return set()
+        return {
+            concept
+            for concept, names in zip(self.concepts, self.names, strict=True)
+            if not keys.isdisjoint(map(word_key, names))
+        }
+
+    def without(self, concepts: set[str]) -> Self:
+        if not concepts:
+            return self
+        kept = np.array([concept not in concepts for concept in self.concepts], dtype=bool)
+        rows = np.flatnonzero(kept)
+        fewer = self.pairs(np.flatnonzero(kept[self.owners]))
+        return replace(
+            fewer,
+            concepts=[self.concepts[row] for row in rows],
+            names=[self.names[row] for row in rows],
+            visual=self.visual[rows],
+            owners=np.searchsorted(rows, fewer.owners),
+        )
+
+    def pairs(self, rows: Rows) -> Self:
+        """The same concepts with only these pairs."""
+        return replace(
+            self,
+            owners=self.owners[rows],
+            words=[self.words[row] for row in rows],
+            language=self.language[rows],
+        )
