@@ -39,7 +39,8 @@ class Report:
         import matplotlib.text
 
         # Matplotlib would read a label such as "$5 or $10" as a formula.
-        for text in figure.findobj(matplotlib.text.Text):
+        ticks = [t for a in figure.axes for t in (*a.get_xticklabels(), *a.get_yticklabels())]
+        for text in [*ticks, *figure.findobj(matplotlib.text.Text)]:
             if "\\mathdefault" not in text.get_text() and "$" in text.get_text():
                 text.set_parse_math(False)
         drawn = io.BytesIO()
