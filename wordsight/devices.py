@@ -75,6 +75,9 @@ def choose_device(settings: Settings) -> Device:
 
 
 def usable_cores() -> int:
+    # Ray and container set-ups state a process's share of the machine this way.
+    if (share := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(share):
+        return int(share)
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -1,10 +1,12 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Files that a crash or a full disk leaves whole, and tables that map into memory."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import pyarrow as pa
 
 
 @contextmanager
@@ -28,3 +30,13 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def write_arrow(table: pa.Table, path: Path) -> None:
+    """Uncompressed and in one batch, so that readers can map it and index it directly."""
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+
+
+def read_arrow(path: Path) -> pa.Table:
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()

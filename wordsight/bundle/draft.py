@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from wordsight.bundle.location import Location
-from wordsight.bundle.manifest import StoredFile, file_digest
+from wordsight.bundle.manifest import EncoderSpec, StoredFile, file_digest
 from wordsight.bundle.version import Files, Version
-from wordsight.files import flush
+from wordsight.files import flush, write_arrow
 from wordsight.space import Space
 
 
@@ -30,6 +30,14 @@ class Draft(Files):
             self.fields = base.manifest.model_dump(
                 exclude={"format", "version", "parent", "created", "files"}
             )
+
+    @property
+    def text(self) -> list[EncoderSpec]:
+        return [EncoderSpec.model_validate(spec) for spec in self.fields["text"]]
+
+    @property
+    def vision(self) -> EncoderSpec:
+        return EncoderSpec.model_validate(self.fields["vision"])
 
     def drop(self, prefix: str) -> None:
         for name in list(self.names(prefix)):
@@ -68,9 +76,3 @@ class Draft(Files):
             if array is not None:
                 self.put_array(f"space/{name}", array.astype(np.float32))
         self.fields |= {"space_width": space.width, "hub_weight": space.hub_weight}
-
-
-def write_arrow(table: pa.Table, path: Path) -> None:
-    """Uncompressed and in one batch, so that readers can map it and index it directly."""
-    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-        writer.write_table(table.combine_chunks())

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, StoredFile, damaged, file_digest
+from wordsight.files import read_arrow
 from wordsight.results import Encoder, Info
 from wordsight.space import Space
 
@@ -50,7 +51,7 @@ class Files:
 
     def table(self, name: str) -> pa.Table:
         """A memory-mapped Arrow table."""
-        return pa.ipc.open_file(pa.memory_map(str(self.path(name)))).read_all()
+        return read_arrow(self.path(name))
 
     def verify(self) -> None:
         """Check every file now."""
@@ -66,6 +67,7 @@ class Version(Files):
         self.stamp = pointer.stamp
         self.manifest = manifest
         self.removed = removed
+        self.text, self.vision = manifest.text, manifest.vision
 
     @cached_property
     def space(self) -> Space:

@@ -7,7 +7,7 @@ import sys
 
 from wordsight.cli import commands
 from wordsight.cli.app import app
-from wordsight.cli.output import plain
+from wordsight.cli.output import print_error
 from wordsight.errors import WordsightError
 
 for module in pkgutil.iter_modules(commands.__path__):
@@ -21,9 +21,9 @@ def main() -> None:
     try:
         app()
     except WordsightError as error:
-        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        print_error(str(error))
         sys.exit(error.exit_code)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(f"Error: {plain(place)}{error.strerror or error}.", file=sys.stderr)
+        print_error(f"{place}{error.strerror or error}.")
         sys.exit(1)

@@ -1,0 +1,115 @@
+"""What is known of each picture: its files, label, thumbnail and features, and who may see it."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wordsight.arrays import Array
+from wordsight.bundle import Version
+from wordsight.bundle.parts import part_features, part_name
+from wordsight.errors import NotFound, Outcome
+from wordsight.retrieval.index import Mask, Rows
+
+
+class Selection(NamedTuple):
+    """The pictures that a query may return."""
+
+    allowed: Mask | None  # None for all of them
+    count: int
+    # For a picture that passes a filter only through a copy under another path or label.
+    copies: dict[int, int]
+
+
+class Catalogue:
+    """Row n is picture n's first file. Further files of the same pictures follow those rows."""
+
+    def __init__(self, version: Version) -> None:
+        self._version = version
+        self._pictures = version.table("gallery/pictures")
+        self._files = pa.concat_tables([self._pictures, version.table("gallery/copies")])
+        self._columns = [self._files[name] for name in ("id", "path", "label", "extra")]
+        self._ids, self._rows = version.array("retrieval/ids"), version.array("retrieval/rows")
+        self._present = np.ones(len(self._pictures), dtype=bool)
+        self._present[[row for row in self._find(version.removed) if row is not None]] = False
+        self.describe = lru_cache(maxsize=32_768)(self._describe)
+        self.select = lru_cache(maxsize=32)(self._select)
+        self._part = lru_cache(maxsize=256)(lambda number: version.table(part_name(number)))
+
+    def thumbnail(self, picture_id: str) -> Outcome[bytes]:
+        place = self._place(picture_id)
+        return place if isinstance(place, NotFound) else place[0]["thumbnail"][place[1]].as_py()
+
+    def features(self, picture_id: str) -> Outcome[Array]:
+        place = self._place(picture_id)
+        if isinstance(place, NotFound):
+            return place
+        return part_features(place[0])[place[1]].astype(np.float32)
+
+    def label_numbers(self, selection: Selection) -> Rows:
+        """A number for each picture's label. An unlabelled picture has a number to itself."""
+        numbers = self._label_numbers[: len(self._pictures)].copy()
+        numbers[list(selection.copies)] = self._label_numbers[list(selection.copies.values())]
+        return numbers
+
+    @cached_property
+    def _label_numbers(self) -> Rows:
+        encoded = self._files["label"].combine_chunks().dictionary_encode()
+        numbers = np.from_dlpack(encoded.indices.fill_null(-1)).astype(np.int64)
+        return np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers)
+
+    def _describe(self, file: int) -> dict[str, Any]:
+        """A `Match`, less its score."""
+        picture_id, path, label, extra = (column[file].as_py() for column in self._columns)
+        return {
+            "id": picture_id,
+            "path": path,
+            "label": label,
+            "extra": extra and json.loads(extra),
+        }
+
+    def _select(self, labels: tuple[str, ...], path_prefix: str) -> Selection:
+        allowed, copies = self._present, {}
+        if labels or path_prefix:
+            passed = self._passing(labels, path_prefix)
+            allowed = passed[: len(allowed)].copy()
+            files = (len(allowed) + np.flatnonzero(passed[len(allowed) :])).tolist()
+            ids = self._files["id"].take(pa.array(files, pa.int64())).to_pylist()
+            for file, row in zip(files, self._find(ids), strict=True):
+                if row is not None and not allowed[row]:
+                    allowed[row], copies[row] = True, file
+            allowed &= self._present
+        count = int(np.count_nonzero(allowed))
+        return Selection(None if count == len(allowed) else allowed, count, copies)
+
+    def _passing(self, labels: tuple[str, ...], path_prefix: str) -> Mask:
+        import pyarrow.compute as pc
+
+        passed = pc.starts_with(self._files["path"], path_prefix)
+        if labels:
+            wanted = pc.utf8_lower(pa.array(labels))
+            shown, given = (
+                pc.is_in(pc.utf8_lower(self._files[name]), wanted) for name in ("label", "concept")
+            )
+            passed = pc.and_(passed, pc.or_(shown, given))
+        return passed.combine_chunks().to_numpy(zero_copy_only=False)
+
+    def _find(self, ids: Iterable[str]) -> list[int | None]:
+        keys = [picture_id.encode() for picture_id in ids]
+        # Cut to the stored width, or NumPy would widen a copy of every stored id.
+        places = self._ids.searchsorted(np.array(keys, self._ids.dtype)).clip(
+            max=len(self._ids) - 1
+        )
+        return [
+            int(self._rows[place]) if self._ids[place] == key else None
+            for key, place in zip(keys, places, strict=True)
+        ]
+
+    def _place(self, picture_id: str) -> tuple[pa.Table, int] | NotFound:
+        (row,) = self._find([picture_id])
+        if row is None or not self._present[row]:
+            return NotFound("The gallery has no picture with that id.")
+        return self._part(self._pictures["part"][row].as_py()), self._pictures["row"][row].as_py()

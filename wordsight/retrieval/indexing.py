@@ -1,0 +1,129 @@
+"""Writing a gallery's index into a bundle, tuned to a measured recall."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import faiss
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.bundle import Draft
+from wordsight.retrieval.index import Rows, extended
+from wordsight.space import Space
+
+EXACT_UP_TO = 50_000
+RECALL, RECALL_AT = 0.97, 10
+_BLOCK = 32_768
+
+Features = np.ndarray[Any, Any]
+
+
+def write_index(
+    draft: Draft, features: Features, space: Space, words: Array, *, indexed: int | None
+) -> None:
+    """Index the pictures' raw features. `words` are predicted vectors to measure recall with.
+
+    `indexed` is how many leading rows the draft's index already holds, or None if the space is new.
+    """
+    exact = len(features) <= EXACT_UP_TO
+    index = None if indexed is None else faiss.read_index(str(draft.path("retrieval/index")))
+    if index is None or exact == isinstance(index, faiss.IndexIVF):
+        index, indexed = _empty_index(features, space, exact), None
+    elif index.ntotal != indexed:
+        index.reset()
+    facts = {"index": "exact"} if exact else draft.fields.get("retrieval")
+    # Mapped words lie off the pictures' distribution, so it is words that recall is measured with.
+    tuning = _Tuning(words) if indexed is None and not exact else None
+    for rows in _index_rows(features[index.ntotal :], space):
+        if tuning:
+            tuning.see(rows, index.ntotal)
+        index.add(rows)
+    draft.fields["retrieval"] = tuning.tune(index) if tuning else facts
+    draft.put("retrieval/index", "faiss", lambda path: _write(index, path))
+
+
+def write_lookup(draft: Draft, picture_ids: list[str]) -> None:
+    """Ids in sorted order, so that a server finds one without building a dictionary."""
+    ids = np.array(picture_ids, dtype="S")
+    order = np.argsort(ids)
+    draft.put_array("retrieval/ids", ids[order])
+    draft.put_array("retrieval/rows", order.astype(np.int32))
+
+
+def write_typicality(
+    draft: Draft, features: Features, concepts: list[str | None], space: Space
+) -> None:
+    """For the prototype recipe: each prototype's pictures, the most typical first."""
+    prototypes = draft.array("space/prototypes")
+    numbers = {c: n for n, c in enumerate(draft.table("space/concepts")["concept"].to_pylist())}
+    prototype = np.array([numbers.get(concept, -1) for concept in concepts])
+    typicality = np.concatenate(
+        [
+            np.einsum(
+                "ij,ij->i",
+                space.place(features[start : start + _BLOCK]),
+                prototypes[prototype[start : start + _BLOCK]],
+            )
+            for start in range(0, len(features), _BLOCK)
+        ]
+    )
+    order = np.lexsort((-typicality, prototype))
+    order = order[prototype[order] >= 0]
+    draft.put_array("retrieval/typical", np.stack([prototype[order], order]).astype(np.int32))
+
+
+def _write(index: Any, path: Any) -> None:
+    # Through Python's file, a full disk is an OSError like any other.
+    with path.open("wb") as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+
+
+def _index_rows(features: Features, space: Space) -> Iterator[Array]:
+    for start in range(0, len(features), _BLOCK):
+        placed = space.place(features[start : start + _BLOCK])
+        yield extended(placed, -space.penalty(placed))
+
+
+def _empty_index(features: Features, space: Space, exact: bool) -> Any:
+    width = next(_index_rows(features[:1], space)).shape[1]
+    if exact:
+        return faiss.IndexFlatIP(width)
+    lists = int(len(features) ** 0.5)
+    index = faiss.index_factory(width, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    sample = np.random.default_rng(0).permutation(len(features))[: 64 * lists]
+    index.train(np.concatenate(list(_index_rows(features[np.sort(sample)], space))))
+    return index
+
+
+class _Tuning:
+    """Finds the exact best rows as the gallery streams past, then the fewest lists that match."""
+
+    def __init__(self, words: Array) -> None:
+        self._queries = extended(words, np.ones(len(words), dtype=np.float32))
+        self._best = faiss.ResultHeap(len(words), RECALL_AT, keep_max=True)
+
+    def see(self, rows: Array, first: int) -> None:
+        k = min(RECALL_AT, len(rows))
+        scores, found = faiss.knn(self._queries, rows, k, faiss.METRIC_INNER_PRODUCT)
+        self._best.add_result(scores, found + first)
+
+    def tune(self, index: Any) -> dict[str, Any]:
+        self._best.finalize()
+        index.nprobe = 1
+        recall = self._recall(index.search(self._queries, RECALL_AT)[1])
+        # Compression alone costs some recall, which no number of lists wins back.
+        index.nprobe = index.nlist
+        ceiling = self._recall(index.search(self._queries, RECALL_AT)[1])
+        index.nprobe = 1
+        while recall < min(RECALL, ceiling - 0.005):
+            index.nprobe = min(index.nlist, int(index.nprobe * 1.3) + 1)
+            recall = self._recall(index.search(self._queries, RECALL_AT)[1])
+        return {
+            "index": f"IVF{index.nlist},SQ8",
+            "lists_searched": index.nprobe,
+            f"recall_at_{RECALL_AT}": round(recall, 3),
+            "recall_measured_on": index.ntotal,
+        }
+
+    def _recall(self, found: Rows) -> float:
+        return float((found[:, :, None] == self._best.I[:, None, :]).any(axis=1).mean())

@@ -1,0 +1,27 @@
+"""The prototype recipe's search: the nearest prototypes, each shown by its most typical picture."""
+
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.bundle import Version
+from wordsight.retrieval.index import Mask, Rows
+
+
+class Prototypes:
+    def __init__(self, version: Version) -> None:
+        self._prototypes = version.array("space/prototypes")
+        self._prototype_of, self._pictures = version.array("retrieval/typical")
+        self._unfiltered = self._most_typical(np.ones(len(self._pictures), dtype=bool))
+
+    def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]:
+        """As `Index.search`, but with fewer than k columns where there are fewer prototypes."""
+        prototypes, pictures = (
+            self._unfiltered if allowed is None else self._most_typical(allowed[self._pictures])
+        )
+        cosines = queries[:, : prototypes.shape[1]] @ prototypes.T
+        best = np.argsort(-cosines, axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(cosines, best, axis=1), pictures[best]
+
+    def _most_typical(self, kept: Mask) -> tuple[Array, Rows]:
+        numbers, first = np.unique(self._prototype_of[kept], return_index=True)
+        return self._prototypes[numbers], self._pictures[kept][first]

@@ -1,0 +1,90 @@
+"""A bundle's text encoders, side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.bundle import Draft, EncoderSpec, Version
+from wordsight.errors import InvalidInput, UnknownWord
+from wordsight.settings import Settings
+from wordsight.text import vector_files
+from wordsight.text.sentence import SentenceEncoder
+from wordsight.text.static import PARTS, StaticVectors
+
+_VECTOR_SUFFIXES = {".bin", ".txt", ".tsv", ".vec", ".gz", ".bz2", ".xz", ".zip"}
+
+# Versions that did not change an encoder share one copy of it.
+_loaded: WeakValueDictionary[object, SentenceEncoder] = WeakValueDictionary()
+
+
+class TextEncoders:
+    def __init__(self, encoders: Sequence[SentenceEncoder | StaticVectors]) -> None:
+        self.encoders = encoders
+        self.specs = [encoder.spec for encoder in encoders]
+        self.widths = [spec.width for spec in self.specs]
+        self._static = [each for each in encoders if isinstance(each, StaticVectors)]
+
+    @classmethod
+    def open(cls, stored: Version | Draft, settings: Settings) -> Self:
+        return cls([_stored(stored, n, spec, settings) for n, spec in enumerate(stored.text)])
+
+    @classmethod
+    def create(cls, names: Sequence[str], draft: Draft | None, settings: Settings) -> Self:
+        """Load each model, folder, file or gensim:NAME, and record them all in the draft."""
+        if draft:
+            draft.drop("text/")
+        encoders = [_named(name, n, draft, settings) for n, name in enumerate(names)]
+        if draft:
+            draft.fields["text"] = [encoder.spec.model_dump() for encoder in encoders]
+        return cls(encoders)
+
+    def embed(self, texts: Sequence[str]) -> Array:
+        """(n,) → (n, d_text). Zeros stand where an encoder does not know a text."""
+        # With no sentence encoder to read the whole phrase, a word may not drop out unnoticed.
+        whole = len(self._static) == len(self.encoders)
+        blocks = [
+            each.embed(texts, whole=whole) if isinstance(each, StaticVectors) else each.embed(texts)
+            for each in self.encoders
+        ]
+        return np.concatenate(blocks, axis=1)
+
+    def frequency_rank(self, word: str) -> int | None:
+        return self._static[0].row(word.replace(" ", "_")) if self._static else None
+
+    def unknown(self, text: str) -> UnknownWord:
+        """The error for a text that gave all zeros."""
+        word, near = text, []
+        if self._static:
+            word = self._static[0].first_unknown(text)
+            near = self._static[0].near_spellings(word)
+        advice = f"Did you mean {', '.join(near)}?" if near else "Try another word."
+        return UnknownWord(f'No text encoder of this bundle knows "{word}". {advice}')
+
+
+def _named(
+    name: str, position: int, draft: Draft | None, settings: Settings
+) -> SentenceEncoder | StaticVectors:
+    path = Path(name).expanduser()
+    if name.startswith(vector_files.GENSIM) or path.is_file():
+        spec, folder = vector_files.convert(name, settings.cache_dir)
+        if draft:
+            for part, file in PARTS.items():
+                draft.put_file(f"text/{position}/{part}", folder / file)
+        return StaticVectors(spec, lambda part: folder / PARTS[part])
+    if path.suffix.lower() in _VECTOR_SUFFIXES and not path.exists():
+        raise InvalidInput(f"There is no file {name}.")
+    return SentenceEncoder(name, settings)
+
+
+def _stored(
+    stored: Version | Draft, position: int, spec: EncoderSpec, settings: Settings
+) -> SentenceEncoder | StaticVectors:
+    if spec.kind == "static":
+        return StaticVectors(spec, lambda part: stored.path(f"text/{position}/{part}"))
+    key = (spec, settings.device, settings.precision, settings.threads)
+    encoder = _loaded.get(key) or SentenceEncoder(spec.name, settings, spec.revision)
+    return _loaded.setdefault(key, encoder)

@@ -1,0 +1,21 @@
+"""The text embedding stage."""
+
+from collections.abc import Sequence
+
+from wordsight.arrays import Array
+from wordsight.bundle import Version
+from wordsight.errors import Outcome
+from wordsight.settings import Settings
+from wordsight.text.encoders import TextEncoders
+
+
+class TextEmbedder:
+    def __init__(self, version: Version, settings: Settings) -> None:
+        self._encoders = TextEncoders.open(version, settings)
+
+    def embed(self, texts: Sequence[str]) -> list[Outcome[Array]]:
+        vectors = self._encoders.embed(texts)
+        return [
+            vector if known else self._encoders.unknown(text)
+            for text, vector, known in zip(texts, vectors, vectors.any(axis=1), strict=True)
+        ]

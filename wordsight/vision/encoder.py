@@ -1,0 +1,115 @@
+"""Pictures → raw features."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+import torch
+from PIL import Image
+
+from wordsight import wordnet
+from wordsight.arrays import Array
+from wordsight.bundle import EncoderSpec
+from wordsight.devices import choose_device
+from wordsight.errors import Outcome, WordsightError
+from wordsight.pictures.decode import decode
+from wordsight.settings import Settings
+from wordsight.vision.networks import Network, load_network
+
+T = TypeVar("T")
+Crop = np.ndarray[Any, np.dtype[np.uint8]]
+
+# Pictures in one pass. On a CPU, a few stay within a core's cache.
+CPU_PASS, GPU_PASS = 4, 256
+
+# Versions that did not change the encoder share one copy of it.
+_loaded: WeakValueDictionary[object, "Encoder"] = WeakValueDictionary()
+
+
+class Encoder:
+    def __init__(self, network: Network, settings: Settings) -> None:
+        self.spec = network.spec
+        self.supervised = network.supervised
+        self.min_side = network.resize
+        self._network = network
+        self._max_pixels = settings.max_picture_pixels
+        self._device = device = choose_device(settings)
+        self._dtype = device.dtype
+        self._module = network.module.eval().requires_grad_(False).to(device.name, self._dtype)
+        mean, std = torch.tensor([network.mean, network.std], device=device.name)[:, :, None, None]
+        self._scale, self._shift = 1 / (255 * std), -mean / std
+        # A pass for each core beats all cores in one pass: no thread waits for another.
+        self._pool = ThreadPoolExecutor(device.threads, "encoder", torch.set_num_threads, (1,))
+
+    def head(self) -> wordnet.Head | None:
+        classifier = self._network.classifier
+        if classifier is None or not (wnids := wordnet.head_wnids(classifier.out_features)):
+            return None
+        weights = classifier.weight.detach().numpy()
+        if classifier.bias is None:
+            return wordnet.Head(weights, np.zeros(len(weights), dtype=np.float32), wnids)
+        return wordnet.Head(weights, classifier.bias.detach().numpy(), wnids)
+
+    def decode(self, data: bytes) -> Image.Image:
+        """A file as a picture just large enough for this encoder."""
+        return decode(data, min_side=self.min_side, max_pixels=self._max_pixels)
+
+    def features(self, pictures: Sequence[Image.Image]) -> Array:
+        """(n,) → (n, width)"""
+        return np.array(self.encode(pictures, lambda picture: picture))
+
+    def encode(self, items: Sequence[T], load: Callable[[T], Image.Image]) -> list[Outcome[Array]]:
+        """The features of each item's picture. `load` runs in threads, and may raise."""
+
+        def crop(item: T) -> Outcome[Crop]:
+            try:
+                return self._crop(load(item))
+            except WordsightError as error:
+                return error.with_traceback(None)
+
+        if self._device.is_cuda:
+            passes = [list(self._pool.map(crop, part)) for part in _split(items, GPU_PASS)]
+            return [outcome for crops in passes for outcome in self._pass(crops)]
+        size = max(1, min(CPU_PASS, len(items) // self._device.threads))
+        done = self._pool.map(lambda part: self._pass(list(map(crop, part))), _split(items, size))
+        return [outcome for outcomes in done for outcome in outcomes]
+
+    def _crop(self, picture: Image.Image) -> Crop:
+        """Resize and crop the centre in one step, so that a panorama costs no more."""
+        side, resize = self._network.side, self._network.resize
+        edges = []
+        for length in picture.size:
+            resized = resize * length // min(picture.size)
+            start = round((resized - side) / 2)
+            edges.append((start * length / resized, min(length, (start + side) * length / resized)))
+        (left, right), (top, bottom) = edges
+        method = Image.Resampling[self._network.interpolation.upper()]
+        return np.asarray(picture.resize((side, side), method, (left, top, right, bottom)))
+
+    def _pass(self, crops: Sequence[Outcome[Crop]]) -> list[Outcome[Array]]:
+        sound = [crop for crop in crops if not isinstance(crop, WordsightError)]
+        features = iter(self.forward(np.stack(sound)) if sound else ())
+        return [crop if isinstance(crop, WordsightError) else next(features) for crop in crops]
+
+    def forward(self, crops: Crop) -> Array:
+        """(n, side, side, 3) → (n, width)"""
+        with torch.inference_mode():
+            pixels = torch.from_numpy(crops).to(self._device.name).permute(0, 3, 1, 2)
+            pixels = torch.addcmul(self._shift, pixels, self._scale).to(self._dtype)
+            return self._module(pixels).float().cpu().numpy()
+
+
+def load_encoder(encoder: str | EncoderSpec, settings: Settings) -> Encoder:
+    if isinstance(encoder, str):
+        loaded = Encoder(load_network(encoder), settings)
+        return _loaded.setdefault((loaded.spec, settings), loaded)
+    loaded = _loaded.get((encoder, settings)) or Encoder(
+        load_network(encoder.name, encoder.revision), settings
+    )
+    return _loaded.setdefault((encoder, settings), loaded)
+
+
+def _split(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,17 @@
+"""The image features stage."""
+
+from collections.abc import Sequence
+
+from wordsight.arrays import Array
+from wordsight.bundle import Version
+from wordsight.errors import Outcome
+from wordsight.settings import Settings
+from wordsight.vision.encoder import load_encoder
+
+
+class ImageEncoder:
+    def __init__(self, version: Version, settings: Settings) -> None:
+        self._encoder = load_encoder(version.manifest.vision, settings)
+
+    def encode(self, pictures: Sequence[bytes]) -> list[Outcome[Array]]:
+        return self._encoder.encode(pictures, self._encoder.decode)

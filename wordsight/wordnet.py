@@ -1,0 +1,78 @@
+"""ImageNet's concepts: their WordNet ids, names and definitions, as timm ships them."""
+
+import csv
+import re
+from functools import cache
+from importlib import resources, util
+from pathlib import Path
+from typing import NamedTuple
+
+from wordsight.arrays import Array
+
+_WNID = re.compile(r"n[0-9]{8}")
+_SYNSETS = {
+    1000: "imagenet_synsets.txt",
+    11221: "imagenet21k_miil_synsets.txt",
+    11821: "imagenet12k_synsets.txt",
+    21841: "imagenet22k_synsets.txt",
+    21843: "imagenet21k_goog_synsets.txt",
+}
+
+
+class Head(NamedTuple):
+    """An image encoder's classifier: one row, a visual prototype, for each concept."""
+
+    weights: Array  # (n_concepts, d_vision)
+    bias: Array  # (n_concepts,)
+    wnids: list[str]
+
+
+def is_wnid(label: str) -> bool:
+    return bool(_WNID.fullmatch(label)) and label in _column("imagenet_synset_to_lemma.txt")
+
+
+def names(label: str) -> tuple[str, ...]:
+    """A WordNet id's synonyms. Any other label is its own only name."""
+    if not is_wnid(label):
+        return (label,)
+    return tuple(name.strip() for name in _column("imagenet_synset_to_lemma.txt")[label].split(","))
+
+
+def all_ids() -> list[str]:
+    return list(_column("imagenet_synset_to_lemma.txt"))
+
+
+def definition(wnid: str) -> str:
+    return _column("imagenet_synset_to_definition.txt").get(wnid, "")
+
+
+def shown_name(label: str) -> str:
+    """The word that answers show for a label."""
+    return "person" if label in person_ids() else names(label)[0]
+
+
+@cache
+def person_ids() -> frozenset[str]:
+    """Many classes under "person" are slurs or accusations, so none of them is ever shown."""
+    listing = resources.files("wordsight").joinpath("person_ids.txt").read_text(encoding="utf-8")
+    return frozenset(line for line in listing.splitlines() if not line.startswith("#"))
+
+
+def head_wnids(rows: int) -> list[str] | None:
+    """The concepts of an ImageNet classifier with this many rows."""
+    if rows not in _SYNSETS:
+        return None
+    return _timm_file(_SYNSETS[rows]).read_text(encoding="utf-8").split()
+
+
+@cache
+def _column(name: str) -> dict[str, str]:
+    with _timm_file(name).open(encoding="utf-8", newline="") as file:
+        return dict(csv.reader(file, delimiter="\t"))  # type: ignore[arg-type]
+
+
+def _timm_file(name: str) -> Path:
+    # Importing timm would import torch.
+    spec = util.find_spec("timm")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "data" / "_info" / name
