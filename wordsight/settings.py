@@ -1,11 +1,23 @@
 """Every option, declared once. Each is also an environment variable: WORDSIGHT_ and its name."""
 
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from platformdirs import user_cache_path
-from pydantic import Field, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from wordsight.errors import InvalidInput
 
@@ -36,12 +48,115 @@ class Settings(BaseSettings):
     max_picture_pixels: PositiveInt = Field(default=120_000_000, description="Pixels in a picture.")
 
 
+Port = Annotated[int, Field(ge=1, le=65535)]
+DeploymentName = Literal[
+    "text_embedding", "image_features", "mapping", "retrieval", "labelling", "gateway"
+]
+
+
+class Deployment(BaseModel):
+    """How much of a machine or a cluster one of the six deployments gets."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    replicas: PositiveInt = Field(default=1, description="With max_replicas, the fewest.")
+    max_replicas: PositiveInt | None = Field(default=None, description="Autoscale up to this.")
+    autoscaling: dict[str, float] = Field(default={}, description="Serve's own options for that.")
+    cpus: NonNegativeFloat = Field(default=0, description="Reserved for each replica.")
+    gpus: NonNegativeFloat | None = Field(default=None, description="The same; may be a fraction.")
+    resources: dict[str, float] = Field(default={}, description="Ray's custom resources.")
+    threads: PositiveInt | None = Field(default=None, description="For one replica's arithmetic.")
+
+
+class ServerSettings(Settings):
+    """What only `wordsight serve` reads. Times are in seconds, and lists are comma-separated."""
+
+    model_config = SettingsConfigDict(defer_build=True, env_nested_delimiter="__")
+
+    host: str = Field(default="127.0.0.1", description="The address that both listeners bind.")
+    port: Port = Field(default=8080, description="REST and the page.")
+    grpc_port: Port = Field(default=50051, description="gRPC.")
+    redis: SecretStr | None = Field(default=None, description="The URL of a shared cache.")
+    deployments: dict[DeploymentName, Deployment] = Field(default={}, description="By name.")
+
+    api_keys: SecretStr | None = Field(default=None, description="Any of these opens the API.")
+    no_auth: bool = Field(default=False, description="Serve beyond loopback without a key.")
+    tls_cert: Path | None = Field(default=None, description="A PEM chain, for both listeners.")
+    tls_key: Path | None = Field(default=None, description="Its PEM private key.")
+    cors_origins: str = Field(default="", description="Origins whose pages may call the API.")
+    allowed_hosts: str = Field(default="", description="More Host names to accept on loopback.")
+    picture_url_ttl: PositiveInt = Field(default=3_600, description="A signed URL's lifetime.")
+
+    batch_size: PositiveInt = Field(default=128, description="Words' worth of work in a batch.")
+    max_queue: PositiveInt = Field(default=2_048, description="The same, waiting for a replica.")
+    max_upload_bytes: PositiveInt = Field(default=2**29, description="All bodies held at once.")
+    request_timeout: PositiveFloat = Field(default=30, description="The deadline of a request.")
+    hop_timeout: PositiveFloat = Field(default=2, description="Then another replica is asked too.")
+    cache_bytes: NonNegativeInt = Field(default=2**26, description="A gateway's own cache.")
+    cache_ttl: PositiveInt = Field(default=86_400, description="A cached answer's lifetime.")
+    reload_interval: PositiveFloat = Field(default=1, description="Between looks at the bundle.")
+    drain_delay: NonNegativeFloat = Field(default=0, description="Unready before ports close.")
+    log_file: Path | None = Field(default=None, description="Append logs here, not to stderr.")
+    access_log: bool = Field(default=True, description="Log every request, not only 5xx.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise ValueError("TLS needs both --tls-cert and --tls-key")
+        if self.port == self.grpc_port:
+            raise ValueError("--port and --grpc-port must differ")
+        if self.api_keys and not self.keys:
+            raise ValueError("WORDSIGHT_API_KEYS is set but holds no key")
+        for name, each in self.deployments.items():
+            if each.max_replicas and name == "gateway":
+                raise ValueError("gateways own their ports, so their number is fixed")
+            if each.max_replicas and each.max_replicas < each.replicas:
+                raise ValueError(f"{name} has max_replicas below replicas")
+        return self
+
+    @property
+    def keys(self) -> list[str]:
+        return listed(self.api_keys.get_secret_value()) if self.api_keys else []
+
+    @property
+    def max_request_bytes(self) -> int:
+        """Room for the largest picture in base64, or for the most texts or vectors."""
+        return self.max_picture_bytes * 4 // 3 + self.max_items * 2**15
+
+    def deployment(self, name: DeploymentName) -> Deployment:
+        return self.deployments.get(name, Deployment())
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
 def read_settings(**given: Any) -> Settings:
     """The environment's settings, overridden by each given value that is not None."""
+    return _read(Settings, given)
+
+
+def read_server_settings(**given: Any) -> ServerSettings:
+    return _read(ServerSettings, given)
+
+
+def _read(model: type[SettingsT], given: dict[str, Any]) -> SettingsT:
     try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})
+        return model(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         raise invalid_input(error) from None
+    except SettingsError as error:
+        raise InvalidInput(f"A WORDSIGHT_ variable is not valid JSON: {error}.") from None
+
+
+def listed(values: str) -> list[str]:
+    return [value.strip() for value in values.split(",") if value.strip()]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def invalid_input(error: ValidationError) -> InvalidInput:

@@ -1,0 +1,165 @@
+"""A request's way through the gateway, whichever protocol brought it: cache, queue, pipeline."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import orjson
+from pydantic_core import to_json
+
+from wordsight.errors import LimitExceeded, NotFound, WordsightError
+from wordsight.requests import Picture, PredictRequest, Request
+from wordsight.results import Failure, Item
+from wordsight.settings import ServerSettings
+
+from . import metrics
+from .access import Access
+from .batching import Batcher, Job, deadline, too_late
+from .cache import Cache
+from .hops import Hop
+from .operations import PREDICT, THUMBNAILS, Operation, ThumbnailRequest
+from .versions import Served, Versions
+
+# How a failed item's JSON starts: `error` is the first field, and is left out when there is none.
+FAILED = b'{"error"'
+
+
+class Answer(NamedTuple):
+    version: str
+    items: list[bytes]
+
+    def json(self) -> bytes:
+        return b'{"version":"%b","results":[%b]}' % (self.version.encode(), b",".join(self.items))
+
+    def only(self) -> bytes:
+        """The item of a request that has one, whose failure is then the request's."""
+        if self.items[0].startswith(FAILED):
+            raise Failure(**orjson.loads(self.items[0])["error"]).exception()
+        return self.items[0]
+
+
+class Jpeg(NamedTuple):
+    version: str
+    id: str
+    jpeg: bytes
+
+
+class Answers:
+    def __init__(self, hops: dict[str, Hop], settings: ServerSettings) -> None:
+        self.settings = settings
+        self.versions = Versions(hops, settings)
+        self.access = Access(settings)
+        self._hops = hops
+        self._cache = Cache(settings)
+        self._batchers: dict[tuple[Operation, str], Batcher] = {}
+
+    async def ask(
+        self, operation: Operation, request: Request, served: Served | None = None
+    ) -> Answer:
+        """A large request is queued a share at a time, and each share has the whole deadline."""
+        queries = request.queries(self.settings)
+        served = served or self.versions.served
+        items: list[bytes] = []
+        share: dict[int, tuple[Batcher, Job]] = {}
+        cost, admitted = 0.0, False
+        for place, query in enumerate(queries):
+            key = self._cache.key(served.stamp, operation.name, query)
+            items.append(self._cache.local.get(key, b""))
+            metrics.cache_lookups("local", "hit" if items[-1] else "miss").inc()
+            if items[-1]:
+                continue
+            stage, work = operation.work(query)
+            batcher = self._batcher(operation, stage)
+            if not admitted:
+                batcher.admit()
+                admitted = True
+            share[place] = batcher, Job(key, query, work, served)
+            cost += work
+            if cost >= batcher.share():
+                await self._fill(items, share, cost)
+                share, cost = {}, 0.0
+        if share:
+            await self._fill(items, share, cost)
+        if self.access.needs_key and operation.finds_pictures:
+            items = [self.access.with_urls(item) for item in items]
+        return Answer(served.stamp, items)
+
+    async def image(self, picture_id: str, served: Served | None = None) -> Jpeg:
+        request = ThumbnailRequest.of(picture=Picture.of(id=picture_id))
+        answer = await self.ask(THUMBNAILS, request, served)
+        return Jpeg(answer.version, picture_id, answer.only())
+
+    async def best_picture(self, request: PredictRequest) -> Jpeg:
+        served = self.versions.served
+        matches = orjson.loads((await self.ask(PREDICT, request, served)).only())["matches"]
+        if not matches:
+            raise NotFound("No picture fits. Loosen the filters, or add pictures to the gallery.")
+        return await self.image(matches[0]["id"], served)
+
+    def body_limit(self, operation: Operation) -> int:
+        """Only a request that can hold a picture gets room for one."""
+        if operation.holds_pictures:
+            return self.settings.max_request_bytes
+        return 32 * self._most_values()
+
+    def check_values(self, count: int) -> None:
+        if count > (most := self._most_values()):
+            raise LimitExceeded(f"The request is over the limit of {most:,} values. Split it.")
+
+    def _most_values(self) -> int:
+        """The numbers or characters in the largest request that the other limits allow."""
+        manifest, settings = self.versions.served.pipeline.version.manifest, self.settings
+        widest = max(manifest.text_width, manifest.vision.width, settings.max_text_length)
+        return settings.max_items * (widest + 16) + 2**14
+
+    async def _fill(
+        self, items: list[bytes], share: dict[int, tuple[Batcher, Job]], cost: float
+    ) -> None:
+        waiters = {place: batcher.submit(job) for place, (batcher, job) in share.items()}
+        seconds = deadline(cost, self.settings)
+        try:
+            async with asyncio.timeout(seconds):
+                for place, waiter in waiters.items():
+                    outcome = await waiter
+                    if isinstance(outcome, WordsightError):
+                        # A copy: every raise would add to the traceback of a shared one.
+                        raise type(outcome)(str(outcome))
+                    items[place] = outcome
+        except TimeoutError:
+            raise too_late(seconds) from None
+        finally:
+            for waiter in waiters.values():
+                waiter.cancel()
+
+    def _batcher(self, operation: Operation, stage: str) -> Batcher:
+        """Each kind of work has its own queue, so a flood of one leaves the others moving."""
+        if (operation, stage) not in self._batchers:
+            hop = self._hops[stage]
+            batcher = Batcher(partial(self._run, operation), lambda: hop.replicas, self.settings)
+            metrics.queue_depth.labels(operation.name, stage).set_function(batcher.queue.__len__)
+            self._batchers[operation, stage] = batcher
+        return self._batchers[operation, stage]
+
+    async def _run(self, operation: Operation, batch: list[Job]) -> list[bytes]:
+        shared, keys = self._cache.shared, [job.key for job in batch]
+        found = zip(keys, await shared.get(keys), strict=True) if shared else ()
+        answers = {key: answer for key, answer in found if answer}
+        if missing := [job for job in batch if job.key not in answers]:
+            metrics.batch_size(operation.name).observe(len(missing))
+            compute = getattr(batch[0].group.pipeline, operation.name)
+            results: Sequence[Any] = await compute([job.query for job in missing])
+            new = {job.key: _as_bytes(each) for job, each in zip(missing, results, strict=True)}
+            answers |= new
+            if shared:
+                shared.put({key: each for key, each in new.items() if not each.startswith(FAILED)})
+        for key, answer in answers.items():
+            if not answer.startswith(FAILED):
+                self._cache.keep(key, answer)
+        return [answers[key] for key in keys]
+
+
+def _as_bytes(result: Item | WordsightError | bytes) -> bytes:
+    if isinstance(result, WordsightError):
+        result = Item(error=Failure.of(result))
+    return result if isinstance(result, bytes) else to_json(result)

@@ -1,0 +1,124 @@
+"""A bounded queue that joins identical items and sends whatever is waiting as one batch."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wordsight.errors import DeadlineExceeded, Outcome, Overloaded, WordsightError
+from wordsight.settings import ServerSettings
+
+from .. import logs
+
+BATCHES_PER_REPLICA = 2
+
+
+@dataclass(slots=True)
+class Job:
+    """One item. Only jobs of the same `group`, a bundle version, share a batch."""
+
+    key: bytes
+    query: Any
+    cost: float
+    group: Any
+    waiters: list[asyncio.Future[Outcome[bytes]]] = field(default_factory=list)
+
+
+def deadline(cost: float, settings: ServerSettings) -> float:
+    """Seconds allowed. Only an item that outweighs a full queue, a vast sum of terms, gets more."""
+    return settings.request_timeout * max(1, cost / settings.max_queue)
+
+
+def too_late(seconds: float) -> DeadlineExceeded:
+    return DeadlineExceeded(f"There was no answer within {seconds:g} seconds. Try again.")
+
+
+class Batcher:
+    def __init__(
+        self,
+        run: Callable[[list[Job]], Awaitable[Sequence[bytes]]],
+        replicas: Callable[[], int],
+        settings: ServerSettings,
+    ) -> None:
+        self._run = run
+        self._replicas = replicas
+        self._settings = settings
+        self.queue: deque[Job] = deque()
+        self._queued_cost = 0.0
+        self._unanswered: dict[bytes, Job] = {}
+        self._senders: set[asyncio.Task[None]] = set()
+        self._batch_seconds = 0.0
+
+    @property
+    def _slots(self) -> int:
+        return BATCHES_PER_REPLICA * self._replicas()
+
+    def share(self) -> float:
+        """How much of one request may wait at a time, so that a large one holds up no other."""
+        return self._settings.batch_size * (1 if self.queue else self._slots)
+
+    def admit(self) -> None:
+        """Refuse now what would otherwise miss its deadline later."""
+        settings = self._settings
+        wait = self._queued_cost // settings.batch_size * self._batch_seconds / self._slots
+        full = self._queued_cost >= settings.max_queue * self._replicas()
+        if full or wait > settings.request_timeout / 3:
+            raise Overloaded("The server has more work than it can take. Try again in a second.")
+
+    def submit(self, job: Job) -> asyncio.Future[Outcome[bytes]]:
+        """Cancel the future to abandon the job. It is dropped unless another request wants it."""
+        twin = self._unanswered.setdefault(job.key, job)
+        if twin is job:
+            self.queue.append(job)
+            self._queued_cost += job.cost
+            if len(self._senders) < self._slots:
+                self._senders.add(asyncio.create_task(self._send_batches()))
+        twin.waiters.append(asyncio.get_running_loop().create_future())
+        return twin.waiters[-1]
+
+    async def _send_batches(self) -> None:
+        try:
+            while batch := self._take():
+                for job, outcome in zip(batch, await self._outcomes(batch), strict=True):
+                    del self._unanswered[job.key]
+                    for waiter in job.waiters:
+                        if not waiter.done():
+                            waiter.set_result(outcome)
+        finally:
+            self._senders.discard(asyncio.current_task())  # type: ignore[arg-type]
+
+    def _take(self) -> list[Job]:
+        batch: list[Job] = []
+        room = float(self._settings.batch_size)
+        while self.queue:
+            job = self.queue[0]
+            if batch and (job.cost > room or job.group is not batch[0].group):
+                break
+            self.queue.popleft()
+            self._queued_cost = self._queued_cost - job.cost if self.queue else 0
+            if all(waiter.done() for waiter in job.waiters):
+                del self._unanswered[job.key]
+            else:
+                batch.append(job)
+                room -= job.cost
+        return batch
+
+    async def _outcomes(self, batch: list[Job]) -> Sequence[Outcome[bytes]]:
+        started, seconds = time.monotonic(), deadline(batch[0].cost, self._settings)
+        failure: WordsightError
+        try:
+            async with asyncio.timeout(seconds):
+                answers = await self._run(batch)
+        except TimeoutError:
+            failure = too_late(seconds)
+        except WordsightError as error:
+            failure = error
+        except Exception as error:
+            logs.fault("A batch failed", error)
+            failure = WordsightError("The server failed on this request.")
+        else:
+            self._batch_seconds += (time.monotonic() - started - self._batch_seconds) / 4
+            return answers
+        return [failure] * len(batch)

@@ -1,0 +1,122 @@
+"""HTTP requests → request models: from a query string, JSON, a form or a picture's own bytes."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from typing import Any
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request as HttpRequest
+
+from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.requests import PredictRequest, Request
+from wordsight.settings import invalid_input
+
+from .answers import Answers
+from .batching import too_late
+from .operations import Operation
+from .visits import SMALL_BODY
+
+REPEATED = frozenset({"text", "plus", "minus", "labels"})
+
+
+def word_request(http: HttpRequest, **defaults: Any) -> PredictRequest:
+    """`?text=horse&plus=stripes&minus=brown&k=3`"""
+    fields = defaults | _fields(_query(http))
+    texts, plus, minus = fields.pop("text", []), fields.pop("plus", []), fields.pop("minus", [])
+    if not (texts or plus or minus):
+        raise InvalidInput("The request has no text. Add ?text= and a word.")
+    if plus or minus:
+        terms = [{"text": text} for text in texts + plus]
+        fields["terms"] = terms + [{"text": text, "weight": -1} for text in minus]
+    else:
+        fields["texts"] = texts
+    return _validated(PredictRequest, fields)
+
+
+async def posted_request(operation: Operation, http: HttpRequest) -> tuple[Request, bool]:
+    """The request, and whether it is one file sent by itself and so is no batch."""
+    answers: Answers = http.scope["answers"]
+    kind = http.headers.get("content-type", "").lower()
+    if operation.takes_files and kind.startswith("multipart/form-data"):
+        options, pictures = await _form(http, answers.body_limit(operation))
+    else:
+        body = b"".join([chunk async for chunk in _chunks(http, answers.body_limit(operation))])
+        # curl calls both `-d '{...}'` and `--data-binary @file` a form, and no picture starts so.
+        if not operation.takes_files or "json" in kind or body[:64].lstrip().startswith(b"{"):
+            return _from_json(operation.request, body, answers), False
+        options, pictures = [], [{"data": body}] if body else []
+    fields = _fields(_query(http) + options) | {"pictures": pictures}
+    return _validated(operation.request, fields), len(pictures) == 1
+
+
+def _from_json(model: type[Request], body: bytes, answers: Answers) -> Request:
+    # Parsed, a body of tiny values takes many times its size, so they are counted first.
+    if len(body) > SMALL_BODY:
+        answers.check_values(body.count(b","))
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        raise invalid_input(error) from None
+
+
+async def _form(http: HttpRequest, limit: int) -> tuple[list[tuple[str, str]], list[Any]]:
+    most = http.scope["answers"].settings.max_items
+    parser = MultiPartParser(http.headers, _chunks(http, limit), max_files=most)
+    parser.spool_max_size = limit  # users' pictures never touch the disk
+    try:
+        parts = (await parser.parse()).multi_items()
+    except (MultiPartException, ValueError) as error:
+        if str(error).startswith("Too many files"):
+            raise LimitExceeded(f"The request is over the limit of {most:,} pictures.") from None
+        raise InvalidInput("The form cannot be read. Send files as `curl -F` does.") from None
+    files = [part for _, part in parts if isinstance(part, UploadFile)]
+    options = [(name, part) for name, part in parts if isinstance(part, str)]
+    return options, [{"data": await file.read(), "path": file.filename} for file in files]
+
+
+async def _chunks(http: HttpRequest, limit: int) -> AsyncGenerator[bytes, None]:
+    """The body, refused as soon as it is known to be too large or too slow."""
+    visit, seconds = http.scope["visit"], http.scope["answers"].settings.request_timeout
+    if (declared := int(http.headers.get("content-length", 0))) > SMALL_BODY:
+        visit.hold(declared, limit)
+    size, stream = 0, http.stream()
+    started = asyncio.get_running_loop().time()
+    while True:
+        try:
+            # An upload holds room that others want, so it must average 64 kB a second.
+            async with asyncio.timeout_at(started + seconds + size / SMALL_BODY):
+                chunk = await anext(stream, None)
+        except TimeoutError:
+            raise too_late(seconds) from None
+        if chunk is None:
+            return
+        size += len(chunk)
+        visit.hold(size, limit)
+        yield chunk
+
+
+def _query(http: HttpRequest) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(http.scope["query_string"].decode(), True, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidInput("The query string is not UTF-8.") from None
+
+
+def _fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in REPEATED:
+            fields.setdefault(name, []).append(value)
+        else:
+            fields[name] = value
+    return fields
+
+
+def _validated(model: Any, fields: dict[str, Any]) -> Any:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise invalid_input(error) from None

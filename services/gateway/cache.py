@@ -1,0 +1,139 @@
+"""Answers as bytes: in this process, and in Redis for every gateway."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from hashlib import blake2b, sha256
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+from cachetools import TTLCache
+from pydantic import BaseModel
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.maint_notifications import MaintNotificationsConfig
+
+from wordsight.errors import InvalidInput
+from wordsight.settings import ServerSettings
+
+from .. import logs
+from . import metrics
+
+ENTRY_OVERHEAD = 400
+MAX_ENTRY = 2**20
+REDIS_TIMEOUT = 0.25
+REDIS_REST = 2.0
+MAX_WRITES = 16
+
+
+class Cache:
+    def __init__(self, settings: ServerSettings) -> None:
+        self.local: TTLCache[bytes, bytes] = TTLCache(
+            settings.cache_bytes, settings.cache_ttl, getsizeof=_size
+        )
+        self.shared = SharedCache(settings) if settings.redis else None
+        # Whatever else could make two servers answer one query differently.
+        limits = (settings.max_text_length, settings.max_picture_bytes, settings.max_picture_pixels)
+        self._salt = repr((version("wordsight"), settings.precision, limits))
+
+    def key(self, stamp: str, operation: str, query: Any) -> bytes:
+        """A digest, so that neither cache holds a picture and no one can craft a collision."""
+        named = orjson.dumps((self._salt, stamp, operation, query), default=_plain)
+        return blake2b(named, digest_size=16).digest()
+
+    def keep(self, key: bytes, answer: bytes) -> None:
+        if _size(answer) <= min(MAX_ENTRY, self.local.maxsize):
+            self.local[key] = answer
+
+
+class SharedCache:
+    """Redis, which can only cost time: after any failure it is left alone for a moment."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self._redis = connect(settings)
+        self._ttl = settings.cache_ttl
+        self._resting_until = 0.0
+        self._writes: set[asyncio.Task[Any]] = set()
+
+    async def get(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        values = await self._ask(lambda: self._redis.mget([_name(key) for key in keys]))
+        if not values:
+            return [None] * len(keys)
+        found = [
+            value[16:] if value and value[:16] == _seal(key, value[16:]) else None
+            for key, value in zip(keys, values, strict=True)
+        ]
+        misses = found.count(None)
+        metrics.cache_lookups("redis", "hit").inc(len(found) - misses)
+        metrics.cache_lookups("redis", "miss").inc(misses)
+        return found
+
+    def put(self, answers: dict[bytes, bytes]) -> None:
+        """Write in the background. A full Redis refuses each write and can still be read."""
+
+        async def write() -> None:
+            commands = self._redis.pipeline(transaction=False)
+            for key, answer in answers.items():
+                if len(answer) <= MAX_ENTRY:
+                    value = _seal(key, answer) + answer
+                    commands.execute_command("SET", _name(key), value, "EX", self._ttl)
+            await commands.execute(raise_on_error=False)
+
+        if answers and len(self._writes) < MAX_WRITES:
+            task = asyncio.create_task(self._ask(write))
+            self._writes.add(task)
+            task.add_done_callback(self._writes.discard)
+
+    async def _ask(self, command: Callable[[], Awaitable[Any]]) -> Any:
+        if time.monotonic() < self._resting_until:
+            return None
+        try:
+            async with asyncio.timeout(REDIS_TIMEOUT):
+                reply = await command()
+        except Exception as error:  # what listens there may not even speak Redis's protocol
+            if not self._resting_until:
+                logs.event("warning", "Redis is not answering", reason=type(error).__name__)
+            self._resting_until = time.monotonic() + REDIS_REST
+            metrics.redis_up.labels("redis").set(0)
+            return None
+        if self._resting_until:
+            logs.event("info", "Redis is answering again")
+        self._resting_until = 0.0
+        metrics.redis_up.labels("redis").set(1)
+        return reply
+
+
+def connect(settings: ServerSettings) -> Redis:
+    """A client that has not connected yet. `SharedCache` sets the only timeout."""
+    try:
+        return Redis.from_url(
+            settings.redis.get_secret_value() if settings.redis else "",
+            retry=Retry(NoBackoff(), 1),  # a pooled connection may predate a restart
+            socket_timeout=None,
+            maint_notifications_config=MaintNotificationsConfig(enabled=False),
+        )
+    except ValueError:
+        raise InvalidInput("--redis needs a URL such as redis://127.0.0.1:6379, or auto.") from None
+
+
+def _size(answer: bytes) -> int:
+    return len(answer) + ENTRY_OVERHEAD
+
+
+def _name(key: bytes) -> str:
+    return f"wordsight:{key.hex()}"
+
+
+def _seal(key: bytes, answer: bytes) -> bytes:
+    """Tells an answer from garbage, and from the answer to another query."""
+    return sha256(key + answer).digest()[:16]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, BaseModel):
+        return value.__dict__
+    return sha256(value).hexdigest()

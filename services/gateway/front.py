@@ -1,0 +1,111 @@
+"""The ASGI layer that every HTTP request meets first: access, errors and a short cut."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from wordsight.errors import WordsightError
+
+from .answers import Answers
+from .operations import THUMBNAILS
+from .visits import Visit
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+IMAGES = "/v1/images/"
+# Most requests end sooner, and never pay for a task that watches their connection.
+WATCH_AFTER = 0.25
+
+
+class Front:
+    """`direct` are routes of `app` that skip FastAPI's routing, which costs more than they do."""
+
+    def __init__(
+        self, app: ASGIApp, direct: Mapping[tuple[str, str], Endpoint], answers: Answers
+    ) -> None:
+        self._app = app
+        self._direct = direct
+        self._paths = {path for _, path in direct}
+        self._answers = answers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, headers = scope["path"], dict(scope["headers"])
+        route = THUMBNAILS.path if path.startswith(IMAGES) else path
+        route = route if route in self._paths else "other"
+        given_id = headers.get(b"x-request-id", b"").decode("latin-1")
+        visit = Visit("rest", route, given_id, self._answers.settings)
+        scope["visit"], scope["answers"] = visit, self._answers
+        added = [(b"x-request-id", visit.id.encode()), (b"x-content-type-options", b"nosniff")]
+        started = False
+
+        async def respond(message: Message) -> None:
+            nonlocal started
+            if not started:
+                started = True
+                message["headers"] = [*message["headers"], *added]
+                if message["status"] >= 400 and visit.code == "ok":
+                    visit.code = "not_found" if message["status"] == 404 else "invalid_input"
+            await send(message)
+
+        try:
+            request = Request(scope, receive)
+            self._check_access(request, headers)
+            endpoint = self._direct.get((scope["method"], route))
+            await (await endpoint(request) if endpoint else self._app)(scope, receive, respond)
+        except (ClientDisconnect, asyncio.CancelledError):
+            visit.abandon()
+        except Exception as error:
+            failure = error_response(visit.fail(error))
+            if not started:
+                await failure(scope, receive, respond)
+        finally:
+            visit.end()
+
+    def _check_access(self, request: Request, headers: dict[bytes, bytes]) -> None:
+        access, path = self._answers.access, request.scope["path"]
+        access.check_host(headers.get(b"host", b"localhost"))
+        # The page and the docs are the same on every server, and the page then asks for a key.
+        if not access.needs_key or not path.startswith(("/v1", "/metrics")):
+            return
+        if path.startswith(IMAGES) and "signature" in (query := request.query_params):
+            expires = query.get("expires", "")
+            access.check_signature(path.removeprefix(IMAGES), expires, query["signature"])
+        else:
+            access.check_key(headers.get(b"authorization", b""), headers.get(b"x-api-key", b""))
+
+
+class Watch:
+    """Cancels the block if the client hangs up. Enter it once the body has been read."""
+
+    def __init__(self, request: Request) -> None:
+        self._receive = request.receive
+        self._watcher: asyncio.TimerHandle | asyncio.Task[None]
+
+    def __enter__(self) -> None:
+        task = asyncio.current_task()
+        self._watcher = asyncio.get_running_loop().call_later(WATCH_AFTER, self._start, task)
+
+    def __exit__(self, *error: object) -> None:
+        self._watcher.cancel()
+
+    def _start(self, task: Any) -> None:
+        async def watch() -> None:
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+            task.cancel()
+
+        self._watcher = asyncio.create_task(watch())
+
+
+def error_response(error: WordsightError, status: int | None = None) -> Response:
+    status = status or error.http_status
+    headers = {"Retry-After": "1"} if status in (429, 503) else {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    body = orjson.dumps({"error": {"code": error.code, "message": str(error)}})
+    return Response(body, status, headers, "application/json")

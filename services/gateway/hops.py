@@ -1,0 +1,81 @@
+"""Calls from the gateway to a stage, which survive a killed or a frozen replica."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from wordsight.errors import Unavailable, WordsightError
+
+from .. import logs
+from . import metrics
+
+# An item that crashes every replica that it meets must not be passed round for ever.
+MAX_FAILURES = 3
+
+
+class Hop:
+    """The caller sets the deadline: with no replica running, a call waits for one."""
+
+    def __init__(self, stage: str, handle: Any, patience: float) -> None:
+        self.stage = stage
+        self.deployment: str = handle.deployment_name
+        self.replicas = 1
+        self._patience = patience
+        self._methods = {name: getattr(handle, name) for name in ("call", "load", "stamps")}
+
+    async def ask(self, method: str, *arguments: Any) -> Any:
+        """Serve neither retries a call in flight nor gives up on one, so this does both.
+
+        A slow call looks like a frozen one. So it is left running while another replica is
+        asked, and the first answer wins.
+        """
+
+        async def attempt() -> Any:
+            return await self._methods[method].remote(*arguments)
+
+        attempts = {asyncio.create_task(attempt())}
+        patience, failures = self._patience, 0
+        try:
+            while True:
+                done, attempts = await asyncio.wait(
+                    attempts, timeout=patience, return_when=asyncio.FIRST_COMPLETED
+                )
+                for task in done:
+                    error = asyncio.CancelledError() if task.cancelled() else task.exception()
+                    if error is None:
+                        if isinstance(answer := task.result(), WordsightError):
+                            raise answer
+                        return answer
+                    failures += 1
+                    reason = type(error).__name__
+                    logs.event("warning", "A stage call failed", stage=self.stage, reason=reason)
+                if failures >= MAX_FAILURES:
+                    raise Unavailable(f"The {self.deployment} service is not answering. Try again.")
+                if done:
+                    await asyncio.sleep(0.05 * failures)
+                elif self.replicas == 1:
+                    continue
+                patience *= 1.5
+                metrics.retries.labels(self.stage).inc()
+                attempts.add(asyncio.create_task(attempt()))
+        finally:
+            for task in attempts:
+                task.cancel()
+
+
+class RemoteStage:
+    """A stage's protocol, as the pipeline expects it, held to one version."""
+
+    def __init__(self, hop: Hop, stamp: str) -> None:
+        self._hop = hop
+        self._stamp = stamp
+
+    def __getattr__(self, method: str) -> Callable[[Sequence[Any]], Awaitable[list[Any]]]:
+        async def call(items: Sequence[Any]) -> list[Any]:
+            started = time.monotonic()
+            answers = await self._hop.ask("call", self._stamp, method, items)
+            metrics.stage_seconds(self._hop.stage).observe(time.monotonic() - started)
+            return answers
+
+        return call

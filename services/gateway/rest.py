@@ -1,0 +1,131 @@
+"""The REST routes. An endpoint finds the gateway's `Answers` in its request's scope."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp
+
+from wordsight.errors import InvalidInput, NotFound, Unavailable
+from wordsight.settings import listed
+
+from . import openapi
+from .answers import Answers, Jpeg
+from .bodies import posted_request, word_request
+from .front import IMAGES, Endpoint, Front, Watch, error_response
+from .metrics import Exposition
+from .operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
+
+JSON = "application/json"
+
+
+def posted(operation: Operation) -> Endpoint:
+    async def endpoint(http: Request) -> Response:
+        request, alone = await posted_request(operation, http)
+        with Watch(http):
+            answer = await http.scope["answers"].ask(operation, request)
+        if alone:
+            answer.only()
+        return Response(answer.json(), media_type=JSON)
+
+    return endpoint
+
+
+async def predict(http: Request) -> Response:
+    with Watch(http):
+        answer = await http.scope["answers"].ask(PREDICT, word_request(http))
+    if len(answer.items) == 1:
+        answer.only()
+    return Response(answer.json(), media_type=JSON)
+
+
+async def picture(http: Request) -> Response:
+    request = word_request(http, k=1)
+    if len(request.texts) > 1:
+        raise InvalidInput("A picture answers one text. Join several with plus=.")
+    with Watch(http):
+        return _jpeg(await http.scope["answers"].best_picture(request), "no-cache")
+
+
+async def image(http: Request) -> Response:
+    with Watch(http):
+        found = await http.scope["answers"].image(http.scope["path"].removeprefix(IMAGES))
+    # An id always names the same picture, but a removed one should soon leave browsers too.
+    return _jpeg(found, "private, max-age=300")
+
+
+async def info(http: Request) -> Response:
+    return Response(http.scope["answers"].versions.info().model_dump_json(), media_type=JSON)
+
+
+async def healthy(http: Request) -> Response:
+    return PlainTextResponse("ok")
+
+
+async def ready(http: Request) -> Response:
+    if not await http.scope["answers"].versions.ready():
+        raise Unavailable("The server cannot answer a query now.")
+    return PlainTextResponse("ok")
+
+
+async def metrics(http: Request) -> Response:
+    answers: Answers = http.scope["answers"]
+    await answers.versions.ready()
+    return Response(Exposition(answers.settings).text(), media_type=CONTENT_TYPE_LATEST)
+
+
+ROUTES: dict[tuple[str, str], Endpoint] = {
+    **{("POST", operation.path): posted(operation) for operation in OPERATIONS},
+    ("GET", PREDICT.path): predict,
+    ("GET", "/v1/picture"): picture,
+    ("GET", THUMBNAILS.path): image,
+    ("GET", "/v1/info"): info,
+    ("GET", "/healthz"): healthy,
+    ("GET", "/readyz"): ready,
+    ("GET", "/metrics"): metrics,
+}
+
+
+def application(answers: Answers) -> ASGIApp:
+    front = Front(_site(), ROUTES, answers)
+    if not (origins := listed(answers.settings.cors_origins)):
+        return front
+    return CORSMiddleware(
+        front,
+        allow_origins=[origin.rstrip("/") for origin in origins],
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization", "Content-Type", "X-API-Key", "X-Request-ID"],
+        expose_headers=["Retry-After", "X-Request-ID", "X-Wordsight-Id", "X-Wordsight-Version"],
+    )
+
+
+def _site() -> FastAPI:
+    """The page, and the docs with their own copy of Swagger UI, which would come from a CDN."""
+    site = FastAPIOffline(
+        title="Wordsight",
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers={HTTPException: _no_route},
+    )
+    site.openapi = openapi.document  # type: ignore[method-assign]
+    for (method, path), endpoint in ROUTES.items():
+        site.add_route(path, endpoint, [method])
+    return site
+
+
+def _no_route(http: Request, error: Any) -> Response:
+    kind = NotFound if error.status_code == 404 else InvalidInput
+    response = error_response(kind(f"{error.detail}. /docs lists the routes."), error.status_code)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def _jpeg(found: Jpeg, caching: str) -> Response:
+    named = {"X-Wordsight-Id": found.id, "X-Wordsight-Version": found.version}
+    return Response(found.jpeg, 200, named | {"Cache-Control": caching}, "image/jpeg")

@@ -1,0 +1,232 @@
+"""The gRPC services of `wordsight.v1`, with health and reflection."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any, NoReturn
+
+import grpc
+import orjson
+from google.protobuf.message_factory import GetMessageClass
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from wordsight.errors import InvalidInput, WordsightError
+from wordsight.requests import PredictRequest
+
+from ..stubs import (
+    image_features_pb2,
+    labelling_pb2,
+    mapping_pb2,
+    retrieval_pb2,
+    text_embedding_pb2,
+    wordsight_pb2,
+)
+from . import operations
+from .answers import Answers
+from .batching import too_late
+from .messages import request_fields
+from .operations import Operation
+from .visits import Visit
+
+Fields = dict[str, Any]
+Context = grpc.aio.ServicerContext
+
+SERVICES = [
+    service
+    for module in (
+        wordsight_pb2,
+        text_embedding_pb2,
+        image_features_pb2,
+        mapping_pb2,
+        retrieval_pb2,
+        labelling_pb2,
+    )
+    for service in module.DESCRIPTOR.services_by_name.values()
+]
+BATCH_METHODS = {
+    "Predict": operations.PREDICT,
+    "StreamPredict": operations.PREDICT,
+    "Similar": operations.SIMILAR,
+    "Label": operations.LABEL,
+    "Score": operations.SCORE,
+    "EmbedText": operations.EMBED_TEXT,
+    "EmbedImage": operations.EMBED_IMAGE,
+    "Map": operations.MAP,
+    "Search": operations.SEARCH,
+}
+STREAM_WINDOW = 64
+# A message's size is known only once it has been read, so few large ones are read at a time.
+UPLOADS_AT_ONCE = 8
+
+
+def add_services(server: grpc.aio.Server, answers: Answers) -> None:
+    uploads = asyncio.Semaphore(UPLOADS_AT_ONCE)
+    for service in SERVICES:
+        handlers = {each.name: Method(each, answers, uploads).handler() for each in service.methods}
+        server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(service.full_name, handlers)]
+        )
+    health_pb2_grpc.add_HealthServicer_to_server(Health(answers), server)
+    names = [service.full_name for service in SERVICES]
+    reflection.enable_server_reflection(
+        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
+
+
+class Method:
+    def __init__(self, descriptor: Any, answers: Answers, uploads: asyncio.Semaphore) -> None:
+        self._name = descriptor.name
+        self._streams = descriptor.server_streaming
+        self._request = GetMessageClass(descriptor.input_type)
+        self._response: Any = GetMessageClass(descriptor.output_type)
+        self._answers = answers
+        self._operation = BATCH_METHODS.get(self._name, operations.PREDICT)
+        self._uploads = uploads if self._operation.holds_pictures else None
+        self._answer: Callable[[Answers, Fields], Awaitable[Fields]] = OTHER_METHODS.get(
+            self._name, partial(_batch, self._operation)
+        )
+
+    def handler(self) -> grpc.RpcMethodHandler:
+        # On the wire a single request is a stream of one. As such it is read after the key check.
+        if self._streams:
+            return grpc.stream_stream_rpc_method_handler(self._stream)
+        return grpc.stream_unary_rpc_method_handler(self._single)
+
+    async def _single(self, _: Any, context: Context) -> bytes:
+        metadata = dict(context.invocation_metadata() or ())
+        visit = self._visit(metadata)
+        try:
+            self._check_key(metadata)
+            return await self._reply(await self._read(context), visit)
+        except asyncio.CancelledError:
+            visit.abandon()
+            raise
+        except Exception as error:
+            await _abort(context, visit.fail(error), visit)
+        finally:
+            visit.end()
+
+    async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
+        metadata = dict(context.invocation_metadata() or ())
+        try:
+            self._check_key(metadata)
+        except WordsightError as error:
+            visit = self._visit(metadata)
+            visit.fail(error)
+            visit.end()
+            await _abort(context, error, visit)
+        replies: asyncio.Queue[asyncio.Task[bytes] | None] = asyncio.Queue(STREAM_WINDOW)
+
+        async def reply(data: bytes) -> bytes:
+            visit = self._visit(metadata)
+            try:
+                return await self._reply(data, visit)
+            except Exception as error:
+                failure = visit.fail(error)
+                fields = {"code": failure.code, "message": str(failure)}
+                return self._response(error=fields).SerializeToString()
+            finally:
+                visit.end()
+
+        async def write() -> None:
+            while task := await replies.get():
+                await context.write(await task)
+
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(write())
+            async for data in requests:
+                await replies.put(tasks.create_task(reply(data)))
+            await replies.put(None)
+
+    async def _read(self, context: Context) -> bytes:
+        seconds = self._answers.settings.request_timeout
+        try:
+            async with asyncio.timeout(seconds):
+                if self._uploads:
+                    async with self._uploads:
+                        data = await context.read()
+                else:
+                    data = await context.read()
+        except TimeoutError:
+            raise too_late(seconds) from None
+        if data is grpc.aio.EOF:
+            raise InvalidInput("The call has no message.")
+        return data
+
+    async def _reply(self, data: bytes, visit: Visit) -> bytes:
+        visit.hold(len(data), self._answers.body_limit(self._operation))
+        fields = request_fields(self._request, data, self._answers)
+        return self._response(**await self._answer(self._answers, fields)).SerializeToString()
+
+    def _visit(self, metadata: Fields) -> Visit:
+        return Visit("grpc", self._name, metadata.get("x-request-id", ""), self._answers.settings)
+
+    def _check_key(self, metadata: Fields) -> None:
+        if self._answers.access.needs_key:
+            given = (metadata.get(name, "").encode() for name in ("authorization", "x-api-key"))
+            self._answers.access.check_key(*given)
+
+
+async def _batch(operation: Operation, answers: Answers, fields: Fields) -> Fields:
+    """Messages have the field names of the JSON, so the cached bytes convert directly."""
+    return orjson.loads((await answers.ask(operation, operation.request.of(**fields))).json())
+
+
+async def _label_features(answers: Answers, fields: Fields) -> Fields:
+    fields["pictures"] = [{"features": vector} for vector in fields.pop("features", ())]
+    return await _batch(operations.LABEL, answers, fields)
+
+
+async def _picture(answers: Answers, fields: Fields) -> Fields:
+    request = PredictRequest.of(texts=[fields.get("text", "")], k=1)
+    return (await answers.best_picture(request))._asdict()
+
+
+async def _image(answers: Answers, fields: Fields) -> Fields:
+    found = await answers.image(fields.get("id", ""))
+    return {"version": found.version, "jpeg": found.jpeg}
+
+
+async def _info(answers: Answers, fields: Fields) -> Fields:
+    return answers.versions.info().model_dump(mode="json")
+
+
+OTHER_METHODS = {
+    "LabelFeatures": _label_features,
+    "GetPicture": _picture,
+    "GetImage": _image,
+    "GetInfo": _info,
+}
+
+
+async def _abort(context: Context, error: WordsightError, visit: Visit) -> NoReturn:
+    trailers = [("wordsight-code", error.code), ("x-request-id", visit.id)]
+    if error.http_status in (429, 503):
+        trailers.append(("retry-after", "1"))
+    # The message travels as a header, and clients drop large ones.
+    await context.abort(grpc.StatusCode[error.grpc_status], str(error)[:1000], tuple(trailers))
+    raise AssertionError("abort raises")
+
+
+class Health(health_pb2_grpc.HealthServicer):  # type: ignore[misc]
+    """SERVING means what /readyz does."""
+
+    def __init__(self, answers: Answers) -> None:
+        self._versions = answers.versions
+        self._names = {"", *(service.full_name for service in SERVICES)}
+
+    async def Check(self, request: Any, context: Context) -> Any:
+        if request.service not in self._names:
+            await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service.")
+        status = "SERVING" if await self._versions.ready() else "NOT_SERVING"
+        return health_pb2.HealthCheckResponse(status=status)
+
+    async def Watch(self, request: Any, context: Context) -> AsyncIterator[Any]:
+        last, draining = None, False
+        while not draining:
+            draining = self._versions.draining
+            if (response := await self.Check(request, context)) != last:
+                yield response
+            last = response
+            await asyncio.sleep(0 if draining else 1)

@@ -1,0 +1,75 @@
+"""What every request gets on either protocol: an id, room for its body, a count and a log line."""
+
+import itertools
+import re
+import secrets
+import time
+
+from wordsight.errors import LimitExceeded, Overloaded, WordsightError
+from wordsight.settings import ServerSettings
+
+from .. import logs
+from . import metrics
+
+# Smaller bodies are never refused for want of room, so uploads cannot crowd out words.
+SMALL_BODY = 2**16
+PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
+
+_REQUEST_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_prefix = secrets.token_hex(4)
+_numbers = itertools.count(1)
+
+
+class Visit:
+    """One request, from its first byte to its last."""
+
+    __slots__ = ("_held", "_protocol", "_settings", "_started", "code", "id", "route", "status")
+    held_by_all = 0
+
+    def __init__(self, protocol: str, route: str, given_id: str, settings: ServerSettings) -> None:
+        self.id = given_id if _REQUEST_ID.fullmatch(given_id) else f"{_prefix}-{next(_numbers)}"
+        self.route = route
+        self.code, self.status = "ok", 200
+        self._protocol = protocol
+        self._settings = settings
+        self._started = time.monotonic()
+        self._held = 0
+
+    def hold(self, size: int, limit: int) -> None:
+        """Account for a body that has grown to this size, or refuse it."""
+        if size > limit:
+            raise LimitExceeded(f"The request is over the limit of {limit:,} bytes.")
+        if size > max(self._held, SMALL_BODY):
+            others = Visit.held_by_all - self._held
+            if others and others + size > self._settings.max_upload_bytes:
+                raise Overloaded("The server is busy with other uploads. Try again in a second.")
+            Visit.held_by_all, self._held = others + size, size
+
+    def fail(self, error: Exception) -> WordsightError:
+        """Note a failure, and give the error that the caller may see."""
+        if not isinstance(error, WordsightError):
+            logs.fault("A request failed", error, request_id=self.id)
+            error = WordsightError(f"The server failed. Its log has more under {self.id}.")
+        self.code, self.status = error.code, error.http_status
+        return error
+
+    def abandon(self) -> None:
+        self.code, self.status = "abandoned", 499
+
+    def end(self) -> None:
+        Visit.held_by_all -= self._held
+        if self.route in PROBES:
+            return
+        seconds = time.monotonic() - self._started
+        metrics.requests(self._protocol, self.route, self.code).inc()
+        metrics.request_seconds(self.route).observe(seconds)
+        if self._settings.access_log or self.status >= 500:
+            logs.event(
+                "error" if self.status >= 500 else "info",
+                "Request",
+                request_id=self.id,
+                protocol=self._protocol,
+                route=self.route,
+                code=self.code,
+                ms=round(seconds * 1000, 1),
+            )

@@ -1,0 +1,58 @@
+"""JSON logs, one object a line. They never hold a user's text, picture or key."""
+
+import logging
+import sys
+import threading
+import time
+import traceback
+from collections import deque
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+import orjson
+
+from wordsight.settings import ServerSettings
+
+# Written by a thread, so that a stalled reader costs lines and never holds up a request.
+_lines: deque[bytes] = deque(maxlen=10_000)
+
+
+def event(level: str, message: str, **fields: Any) -> None:
+    line = {"time": round(time.time(), 3), "level": level, "message": message, **fields}
+    _lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def fault(message: str, error: BaseException, **fields: Any) -> None:
+    """Log where an exception came from. Its own message could quote a request."""
+    frames = traceback.extract_tb(error.__traceback__)
+    where = [f"{frame.filename}:{frame.lineno}" for frame in frames[-8:]]
+    event("error", message, exception=type(error).__name__, where=where, **fields)
+
+
+def start(settings: ServerSettings) -> None:
+    for name in ("wordsight", "uvicorn.error"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [_Handler(logging.WARNING)], False
+    out = settings.log_file.open("ab") if settings.log_file else sys.stderr.buffer
+    threading.Thread(target=_write, args=(out,), name="logs", daemon=True).start()
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and record.exc_info[1]:
+            fault(record.getMessage().strip(), record.exc_info[1], logger=record.name)
+        else:
+            event(record.levelname.lower(), record.getMessage(), logger=record.name)
+
+
+def _write(out: BinaryIO) -> None:
+    while True:
+        time.sleep(0.1)
+        while _lines:
+            # Several processes share the file, and a pipe keeps only small writes whole.
+            block = _lines.popleft()
+            while _lines and len(block) + len(_lines[0]) <= 4096:
+                block += _lines.popleft()
+            with suppress(OSError):
+                out.write(block)
+                out.flush()

@@ -1,0 +1,111 @@
+"""`wordsight serve`"""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wordsight.cli.app import RayAddress, ReadBundle, app
+from wordsight.cli.output import print_table
+from wordsight.errors import InvalidInput, MissingExtra
+
+
+def _option(about: str, *names: str, metavar: str | None = None, default: str = "") -> Any:
+    """Its default lies in the settings, which are too slow to import for --help."""
+    return typer.Option(*names, help=about, metavar=metavar, show_default=default or False)
+
+
+@app.command()
+def serve(
+    bundle: ReadBundle = None,
+    host: Annotated[str | None, _option("The address to listen on.", default="127.0.0.1")] = None,
+    port: Annotated[int | None, _option("For REST and the page.", default="8080")] = None,
+    grpc_port: Annotated[int | None, _option("For gRPC.", default="50051")] = None,
+    redis: Annotated[
+        str | None,
+        _option("A shared cache. auto starts redis-server where it is installed.", metavar="URL"),
+    ] = None,
+    ray: RayAddress = None,
+    deployment: Annotated[
+        list[str] | None,
+        _option("Size a deployment: mapping.replicas=2. Repeatable.", metavar="NAME.OPTION=VALUE"),
+    ] = None,
+    no_auth: Annotated[
+        bool, _option("Listen beyond loopback without WORDSIGHT_API_KEYS.", "--no-auth")
+    ] = False,
+    tls_cert: Annotated[Path | None, _option("A PEM certificate chain, for both ports.")] = None,
+    tls_key: Annotated[Path | None, _option("The certificate's PEM key.")] = None,
+    example: Annotated[
+        list[str] | None, _option("Print its answer once ready. Repeatable.", metavar="WORD")
+    ] = None,
+) -> None:
+    """Serve REST, gRPC and the web page. docs/operations.md lists the other settings."""
+    from wordsight.settings import read_server_settings
+
+    try:
+        from wordsight_services import launch
+    except ModuleNotFoundError as error:
+        raise MissingExtra(f"Serving needs {error.name}. Install wordsight[serve].") from None
+
+    settings = read_server_settings(
+        bundle=bundle,
+        host=host,
+        port=port,
+        grpc_port=grpc_port,
+        redis=redis,
+        deployments=_sizes(deployment or []) or None,
+        no_auth=no_auth or None,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+    )
+    on_cluster = ray not in (None, "local")
+    if on_cluster and not settings.bundle:
+        raise InvalidInput("A cluster needs --bundle: a path or a URL that every node can read.")
+    launch.check(settings, on_cluster)
+    settings = settings.model_copy(update={"bundle": _address(settings)})
+
+    def ready(predictions: list[Any]) -> None:
+        if predictions:
+            print_table(("word", "pictures"), [_row(each) for each in predictions])
+        print(launch.announcement(settings, on_cluster), flush=True)
+
+    print("Starting the services.", flush=True)
+    if on_cluster:
+        launch.deploy(settings, str(ray), example or [], ready)
+    else:
+        launch.serve_here(settings, example or [], ready)
+
+
+def _address(settings: Any) -> str:
+    """The bundle as replicas can name it, whatever their working folder."""
+    from wordsight.build.starter import open_bundle
+
+    if not settings.bundle:
+        # If the starter must be built, another process does it and gives the memory back.
+        command = [sys.executable, "-m", "wordsight", "info"]
+        if code := subprocess.call(command, stdout=subprocess.DEVNULL):
+            raise typer.Exit(code)
+    location = open_bundle(settings).location
+    return location.address if location.is_url else str(location.root)
+
+
+def _sizes(assignments: list[str]) -> dict[str, Any]:
+    sizes: dict[str, Any] = {}
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        *parents, option = name.split(".")
+        place = sizes
+        for parent in parents:
+            place = place.setdefault(parent, {}) if isinstance(place, dict) else place
+        if not (parents and value and isinstance(place, dict)):
+            raise InvalidInput(f"--deployment {assignment} is not of the form mapping.replicas=2.")
+        place[option] = value
+    return sizes
+
+
+def _row(prediction: Any) -> tuple[str, str]:
+    if prediction.error:
+        return prediction.text, prediction.error.message
+    return prediction.text, ", ".join(match.label or match.path for match in prediction.matches)
