@@ -5,7 +5,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
-from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
@@ -22,7 +21,7 @@ from wordsight.space import Space
 RANDOM = np.random.default_rng(0)
 NAMES = ["crane", "thief", "Tabby", "crane", "liar", "kettle"]
 PERSON = [False, True, False, False, True, False]
-WORDS = ["crane", "thief", "tabby", "liar", "person", "heron"]
+WORDS = ["crane", "thief", "tabby", "liar", "person", "cranny"]
 SHOWN = [True, False, True, False, False, True]
 
 
@@ -73,10 +72,17 @@ def test_the_head_sums_people_and_classes_that_share_a_name(tmp_path):
 def test_the_head_gives_a_meaning_that_names_no_person_word(tmp_path):
     crane, thief, tabby = stage(tmp_path).label([(row, 9, True) for row in 3 * np.eye(6)[:3]])
 
-    assert [each["word"] for each in crane["words"][:2]] == ["crane", "heron"]
+    assert crane["words"][0]["word"] == "crane"
     assert tabby["words"][0]["word"] == "tabby"
-    assert set(scores(thief["words"], "word")) == {"crane", "tabby", "heron"}
+    assert set(scores(thief["words"], "word")) == {"crane", "tabby"}
     assert np.argmax(LANGUAGE @ thief["vector"]) == WORDS.index("person")
+
+
+def test_the_head_names_no_word_that_is_only_spelt_like_a_label(tmp_path):
+    [crane] = stage(tmp_path).label([(3 * np.eye(6)[0], 9, True)])
+
+    assert LANGUAGE[WORDS.index("cranny")] @ crane["vector"] > 0.5
+    assert "cranny" not in scores(crane["words"], "word")
 
 
 def test_a_trained_labeller_takes_the_place_of_the_head(tmp_path):
@@ -123,7 +129,6 @@ def test_an_answer_does_not_depend_on_its_batch(tmp_path, classifier):
             assert scores(alone[f"{field}s"], field) == pytest.approx(together, abs=1e-5)
 
 
-@hypothesis_settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.floats(-1, 1, width=32), max_size=30), st.integers(1, 40))
 def test_ranking_agrees_with_sorting(values, k):
     array = np.array(values, np.float32)

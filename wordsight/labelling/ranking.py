@@ -1,4 +1,4 @@
-"""From a label layer's outputs to ranked labels, and from a meaning to ranked words."""
+"""From a label layer's outputs to probabilities, and from scores to a ranked list."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.arrays import Array, unit
-from wordsight.devices import Device
+from wordsight.arrays import Array
 
 
 class Labels:
@@ -15,31 +14,14 @@ class Labels:
 
     def __init__(self, unit_labels: Sequence[str]) -> None:
         codes: dict[str, int] = {}
-        self._codes = np.array([codes.setdefault(label, len(codes)) for label in unit_labels])
+        self.codes = np.array([codes.setdefault(label, len(codes)) for label in unit_labels])
         self.names = list(codes)
 
     def probabilities(self, logits: Array) -> Array:
         """Softmax, summed by label: (n, n_units) → (n, n_labels)."""
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        summed = np.array([np.bincount(self._codes, row) for row in odds], dtype=np.float32)
+        summed = np.array([np.bincount(self.codes, row) for row in odds], dtype=np.float32)
         return summed / summed.sum(axis=1, keepdims=True)
-
-
-class Words:
-    """Words with unit vectors, of which only the `shown` rows are ever named."""
-
-    def __init__(
-        self, words: Sequence[str], vectors: Array, shown: NDArray[np.intp], device: Device
-    ) -> None:
-        self.names = [words[row] for row in shown.tolist()]
-        self._vectors = device.put(vectors)
-        self._shown = shown
-        self._device = device
-
-    def cosines(self, meanings: Array) -> Array:
-        """(n, d_text) → (n, n_shown)."""
-        cosines = self._device.get(self._device.put(unit(meanings)) @ self._vectors.T)
-        return cosines[:, self._shown]
 
 
 def highest(scores: Array, k: int) -> NDArray[np.intp]:

@@ -1,20 +1,31 @@
-"""The two sources of labels: the image encoder's own head, and a trained labeller.
+"""The two sources of labels: the image encoder's own head, and a trained labeller."""
 
-Each turns raw features (n, d_vision) into label probabilities (n, n_labels) and meanings
-(n, d_text), which lie in the space of its `words`.
-"""
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.arrays import Array
+from wordsight.arrays import Array, unit
 from wordsight.bundle import Version
 from wordsight.devices import Device
 from wordsight.labelling.classifier import Classifier, linear, semantic_layer
-from wordsight.labelling.ranking import Labels, Words, highest
+from wordsight.labelling.ranking import Labels, highest
 
 PERSON = "person"
 # Fixed, so that a picture's words do not change with the k that is asked for.
 LABELS_IN_A_MEANING = 10
+# Among all words, the nearest to "tench" are "tenon" and "tenrec": a sentence encoder knows little
+# of a rare word but its spelling. So a head's words are sought among its likelier labels.
+LABELS_THAT_CAN_NAME_IT = 50
+
+
+class Seen(NamedTuple):
+    """What a source makes of one picture."""
+
+    probabilities: Array  # (n_labels,)
+    meaning: Array  # (d_text,)
+    words: Sequence[str]
+    cosines: Array  # (n_words,): each word's, to the meaning
 
 
 class HeadSource:
@@ -33,24 +44,25 @@ class HeadSource:
         self._device = device
 
         experience = version.table("experience/words")
-        words = experience["word"].to_pylist()
+        self._words, self._shown = experience["word"].to_pylist(), experience["shown"].to_pylist()
         self._language = version.array("experience/language")
-        shown = np.flatnonzero(experience["shown"].to_pylist())
-        self.words = Words(words, self._language, shown, device)
-        rows = {word.casefold(): row for row, word in enumerate(words)}
-        self._rows = np.array([rows.get(name.casefold(), -1) for name in self.labels.names])
-        self._experienced = np.flatnonzero(self._rows >= 0)
+        row_of = {word.casefold(): row for row, word in enumerate(self._words)}
+        rows = np.array([row_of.get(name.casefold(), -1) for name in self.labels.names])
+        # Only labels that are words of the experience have a vector.
+        self._experienced = np.flatnonzero(rows >= 0)
+        self._rows = rows[self._experienced]
 
-    def read(self, features: Array) -> tuple[Array, Array]:
+    def read(self, features: Array) -> Iterator[Seen]:
         logits = self._device.get(linear(self._device.put(features), self._layer))
-        probabilities = self.labels.probabilities(logits)
-        return probabilities, np.array([self._meaning(row) for row in probabilities])
-
-    def _meaning(self, probabilities: Array) -> Array:
-        """Only labels that are words of the experience have a vector. With none, it is zero."""
-        top = self._experienced[highest(probabilities[self._experienced], LABELS_IN_A_MEANING)]
-        weights = probabilities[top] / max(probabilities[top].sum(), np.float32(1e-30))
-        return weights @ self._language[self._rows[top]]
+        for probabilities in self.labels.probabilities(logits):
+            known = probabilities[self._experienced]
+            top = highest(known, LABELS_THAT_CAN_NAME_IT)
+            weights = known[top[:LABELS_IN_A_MEANING]]
+            vectors = self._language[self._rows[top[:LABELS_IN_A_MEANING]]]
+            meaning = weights / max(weights.sum(), np.float32(1e-30)) @ vectors
+            rows = [row for row in dict.fromkeys(self._rows[top].tolist()) if self._shown[row]]
+            words = [self._words[row] for row in rows]
+            yield Seen(probabilities, meaning, words, self._language[rows] @ unit(meaning))
 
 
 class TrainedSource:
@@ -58,12 +70,15 @@ class TrainedSource:
 
     def __init__(self, classifier: Classifier, device: Device) -> None:
         self.labels = Labels(classifier.labels)
-        every_word = np.arange(len(classifier.words))
-        self.words = Words(classifier.words, classifier.word_vectors, every_word, device)
         self._layers = [(device.put(weights), device.put(b)) for weights, b in classifier.layers]
+        self._words, self._vectors = classifier.words, device.put(classifier.word_vectors)
         self._device = device
 
-    def read(self, features: Array) -> tuple[Array, Array]:
-        semantic = semantic_layer(self._device.put(features), self._layers)
-        logits = self._device.get(linear(semantic, self._layers[-1]))
-        return self.labels.probabilities(logits), self._device.get(semantic)
+    def read(self, features: Array) -> Iterator[Seen]:
+        put, get = self._device.put, self._device.get
+        semantic = semantic_layer(put(features), self._layers)
+        probabilities = self.labels.probabilities(get(linear(semantic, self._layers[-1])))
+        meanings = get(semantic)
+        cosines = get(put(unit(meanings)) @ self._vectors.T)
+        for row, meaning in enumerate(meanings):
+            yield Seen(probabilities[row], meaning, self._words, cosines[row])

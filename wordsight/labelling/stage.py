@@ -47,16 +47,14 @@ def _answers(
 ) -> Iterator[Outcome[dict[str, Any]]]:
     # Callers may send features of their own, and an overflow must fail only its row.
     with np.errstate(over="ignore", invalid="ignore"):
-        probabilities, meanings = source.read(np.array([each[0] for each in pictures]))
-        cosines = source.words.cosines(meanings)
-    for row, (_, k, with_vector) in enumerate(pictures):
-        meaning = meanings[row]
-        if not (np.isfinite(probabilities[row]).all() and np.isfinite(meaning).all()):
+        readings = list(source.read(np.array([features for features, _, _ in pictures])))
+    for seen, (_, k, with_vector) in zip(readings, pictures, strict=True):
+        if not (np.isfinite(seen.probabilities).all() and np.isfinite(seen.meaning).all()):
             yield InvalidInput("The features are too large to have come from the image encoder.")
             continue
         yield {
-            "labels": ranked("label", source.labels.names, probabilities[row], k),
+            "labels": ranked("label", source.labels.names, seen.probabilities, k),
             "source": source.name,
-            "words": ranked("word", source.words.names, cosines[row], k) if meaning.any() else [],
-            "vector": meaning.tolist() if with_vector else None,
+            "words": ranked("word", seen.words, seen.cosines, k),
+            "vector": seen.meaning.tolist() if with_vector else None,
         }

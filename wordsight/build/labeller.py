@@ -1,0 +1,147 @@
+"""Training a labeller on a bundle's stored features, and publishing it."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordsight.build.gallery import read_gallery
+from wordsight.build.targets import Targets
+from wordsight.bundle import Bundle, Version
+from wordsight.devices import choose_device
+from wordsight.errors import InvalidInput
+from wordsight.labelling.classifier import Classifier, write_classifier
+from wordsight.labelling.examples import MIN_PICTURES, Examples, split
+from wordsight.labelling.groups import coarse_labels, read_groups
+from wordsight.labelling.presets import (
+    DEFAULT_BETA,
+    PRESETS,
+    SELF_SUPERVISED,
+    PresetName,
+    check_beta,
+)
+from wordsight.labelling.training import read, train
+from wordsight.progress import progress
+from wordsight.settings import Settings, read_settings
+
+log = logging.getLogger(__name__)
+
+
+class Classes(NamedTuple):
+    """A gallery's labelled pictures."""
+
+    features: np.ndarray[Any, Any]
+    classes: np.ndarray[Any, Any]
+    concepts: list[str]  # one for each class, as it was given
+    labels: list[str]  # and as it is shown
+
+    def examples(self, targets: Targets) -> Examples:
+        return Examples(self.features, self.classes, targets.of(self.concepts))
+
+
+def train_labeller(
+    bundle: str | Path,
+    *,
+    preset: PresetName = "quick",
+    beta: float = DEFAULT_BETA,
+    groups: Path | None = None,
+    targets: str | None = None,
+    skip_scarce: bool = False,
+    seed: int = 0,
+    settings: Settings | None = None,
+) -> Version:
+    """Publish a version with a new labeller. Its figures are in `manifest.labelling`."""
+    check_beta(beta)
+    settings = settings or read_settings()
+    device = choose_device(settings)
+    store = Bundle(bundle, settings)
+    with store.writing() as draft:
+        version = store.open()
+        classes = read_classes(version, preset, settings, skip_scarce=skip_scarce)
+        members = read_groups(groups, classes.concepts) if groups else {}
+        labels = coarse_labels(classes.labels, members)
+        if len(set(labels)) < 2:
+            raise InvalidInput(
+                f'Every picture would be labelled "{labels[0]}". A labeller needs two labels.'
+            )
+        space = Targets(targets, version, settings)
+        examples = classes.examples(space)
+        parts = split(examples.classes, seed)
+        with progress("Epochs", None) as advance:
+            trained = train(
+                examples,
+                parts,
+                labels,
+                beta=beta,
+                preset=PRESETS[preset],
+                seed=seed,
+                device=device,
+                on_epoch=advance,
+            )
+        words, vectors = space.vocabulary(classes.labels + labels)
+        write_classifier(draft, Classifier(trained.layers, trained.labels, words, vectors))
+        draft.fields["labelling"] = {
+            "preset": preset,
+            "beta": beta,
+            "seed": seed,
+            "labels": len(set(labels)),
+            "groups": {name: len(each) for name, each in members.items()},
+            "targets": space.spec.name,
+            "targets_revision": space.spec.revision,
+            "target_length": round(examples.target_length, 3),
+            "epochs": trained.epochs,
+            "training_pictures": len(parts.training),
+            "held_out_pictures": len(parts.held_out),
+            "accuracy": round(read(trained, examples, parts.held_out, labels, device).accuracy, 4),
+        }
+    return store.open()
+
+
+def read_classes(
+    version: Version, preset: PresetName, settings: Settings, *, skip_scarce: bool = False
+) -> Classes:
+    """Refuses a gallery that the preset cannot learn from."""
+    gallery = read_gallery(version)
+    counts = Counter(concept for concept in gallery.concepts if concept is not None)
+    if not counts:
+        raise InvalidInput(
+            f"{version.location} has no labelled pictures. Build it with --labels folders, "
+            "or with --labels and a table."
+        )
+    shown = dict(zip(gallery.concepts, gallery.labels, strict=True))
+    concepts = sorted(concept for concept, count in counts.items() if count >= MIN_PICTURES)
+    if scarce := sorted(counts.keys() - concepts):
+        named = ", ".join(f'"{shown[each]}" ({counts[each]})' for each in scarce[:5])
+        reason = (
+            f"{len(scarce):,} of {len(counts):,} labels have too few pictures: {named}"
+            f"{', …' if len(scarce) > 5 else '.'} A label needs {MIN_PICTURES}: one to train on, "
+            "one to decide when to stop and one to test on."
+        )
+        if len(concepts) < 2:
+            raise InvalidInput(f"{reason} Add pictures.")
+        if not skip_scarce:
+            raise InvalidInput(f"{reason} Add pictures, or leave them out with --skip-scarce.")
+        log.warning("%s They are left out.", reason)
+    if len(concepts) < 2:
+        raise InvalidInput(f'The only label is "{shown[concepts[0]]}". A labeller needs two.')
+    if preset == "paper" and is_supervised(version, settings):
+        raise InvalidInput(
+            f"The paper preset needs features that no label has shaped, but "
+            f"{version.vision.name} was trained on labels. Build a bundle with "
+            f"--vision {SELF_SUPERVISED}, or use the quick preset."
+        )
+    places = {concept: place for place, concept in enumerate(concepts)}
+    classes = np.array([places.get(concept or "", -1) for concept in gallery.concepts])
+    kept = classes >= 0
+    labels = [shown[concept] or concept for concept in concepts]
+    return Classes(gallery.features[kept], classes[kept], concepts, labels)
+
+
+def is_supervised(version: Version, settings: Settings) -> bool:
+    if version.has("head/weights"):
+        return True
+    from wordsight.vision.encoder import load_encoder
+
+    return load_encoder(version.vision, settings).supervised

@@ -1,0 +1,79 @@
+"""The space that a labeller's meanings lie in: its classes' targets, and words to name them."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import xxhash
+
+from wordsight import wordnet
+from wordsight.arrays import Array, unit
+from wordsight.bundle import Version
+from wordsight.errors import InvalidInput
+from wordsight.files import atomic
+from wordsight.offensive import is_offensive
+from wordsight.settings import Settings
+from wordsight.text.encoders import TextEncoders
+from wordsight.text.sentence import DEFAULT, SentenceEncoder
+
+log = logging.getLogger(__name__)
+
+
+class Targets:
+    """One text encoder, whose vectors keep their own scale."""
+
+    def __init__(self, name: str | None, version: Version, settings: Settings) -> None:
+        """Without a name, it is the bundle's first sentence encoder, or else the default one."""
+        own = [spec for spec in version.manifest.text if spec.kind == "sentence"]
+        self._encoder = (
+            SentenceEncoder(own[0].name, settings, own[0].revision)
+            if own and name is None
+            else TextEncoders.create([name or DEFAULT], None, settings).encoders[0]
+        )
+        self.spec = self._encoder.spec
+        self._cache = settings.cache_dir / "dictionaries"
+
+    def of(self, concepts: Sequence[str]) -> Array:
+        """The vector of each class's whole string of synonyms: (n,) → (n, d_text)."""
+        texts = [", ".join(wordnet.names(concept)).replace("_", " ") for concept in concepts]
+        vectors = self._embed(texts, whole=False)
+        unknown = [text for text, vector in zip(texts, vectors, strict=True) if not vector.any()]
+        if unknown:
+            raise InvalidInput(
+                f"{self.spec.name} has no vector for {len(unknown):,} of the labels, such as "
+                f'"{unknown[0]}". Rename them, or name other vectors with --targets.'
+            )
+        return vectors
+
+    def vocabulary(self, labels: Sequence[str]) -> tuple[list[str], Array]:
+        """The words that can name a meaning, with unit vectors: the labels and a dictionary."""
+        own = list(dict.fromkeys(labels))
+        dictionary = _dictionary()
+        words = own + dictionary
+        vectors = np.concatenate([unit(self._embed(own)), self._cached(dictionary)])
+        first: dict[str, int] = {}
+        for row in np.flatnonzero(vectors.any(axis=1)).tolist():
+            first.setdefault(words[row].casefold(), row)
+        rows = list(first.values())
+        return [words[row] for row in rows], vectors[rows]
+
+    def _cached(self, words: list[str]) -> Array:
+        digest = xxhash.xxh3_64_hexdigest("\n".join([self.spec.revision, *words]).encode())
+        path = self._cache / f"{digest}.npy"
+        if not path.exists():
+            log.info("Encoding %s words to name meanings. This happens once.", f"{len(words):,}")
+            with atomic(path) as partial, partial.open("wb") as file:
+                np.save(file, unit(self._embed(words)).astype(np.float16))
+        return unit(np.load(path))
+
+    def _embed(self, texts: Sequence[str], *, whole: bool = True) -> Array:
+        if isinstance(self._encoder, SentenceEncoder):
+            return self._encoder.embed(texts, normalise=False)
+        return self._encoder.embed(texts, whole=whole)
+
+
+def _dictionary() -> list[str]:
+    """The first name of each ImageNet concept, less any that also names a kind of person."""
+    people = {name.casefold() for wnid in wordnet.person_ids() for name in wordnet.names(wnid)}
+    names = dict.fromkeys(wordnet.names(wnid)[0] for wnid in wordnet.all_ids())
+    return [name for name in names if name.casefold() not in people and not is_offensive(name)]

@@ -1,0 +1,35 @@
+"""The sizes of labeller, and the paper's levels of labelling pressure."""
+
+from typing import Literal, NamedTuple
+
+from wordsight.errors import InvalidInput
+
+BETAS = (0.0, 0.1, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0)
+DEFAULT_BETA = 0.1
+MAX_BETA = 1000.0
+SELF_SUPERVISED = "facebook/dinov2-small"
+
+PresetName = Literal["quick", "paper"]
+
+
+class Preset(NamedTuple):
+    hidden: tuple[int, ...]
+    learning_rate: float
+    batch: int
+    max_epochs: int
+    patience: int
+    # Centre the features and give them unit variance, so that one learning rate suits any encoder.
+    standardise: bool = False
+    # A small gallery is repeated within an epoch, or patience would run out after a few steps.
+    min_steps: int = 1
+
+
+PRESETS: dict[PresetName, Preset] = {
+    "quick": Preset((512,), 1e-3, 128, 100, 3, standardise=True, min_steps=20),
+    "paper": Preset((4096, 4096), 3e-5, 128, 500, 5),
+}
+
+
+def check_beta(beta: float) -> None:
+    if not 0 <= beta <= MAX_BETA:
+        raise InvalidInput(f"β must lie between 0 and {MAX_BETA:g}, and {beta:g} does not.")

@@ -1,0 +1,15 @@
+"""Slurs and obscenities that WordNet uses in the names of animals, plants and things."""
+
+import re
+
+_ANYWHERE = (
+    "bitch|coon|fagg?ot|golliwogg?|hottentot|jap|jewbush|jewfish|jew|kaffir|negro|squaw(bush)?"
+)
+# Harmless in a longer name, such as "wild ass" or "blue tit".
+_ALONE = "ass|booby|cock|dyke|homo|jackass|mongrel|pussy|tit"
+_OFFENSIVE = re.compile(rf"\b({_ANYWHERE})\b|^({_ALONE})$", re.IGNORECASE)
+
+
+def is_offensive(name: str) -> bool:
+    """Whether an ImageNet name should not be said of someone's picture. Not for users' labels."""
+    return bool(_OFFENSIVE.search(name))
