@@ -1,0 +1,133 @@
+"""`wordsight study items`, `export` and `analyse`: the two-picture choice task with people."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from wordsight.cli.app import ReadBundle, Seed, study
+from wordsight.cli.output import plain, print_table
+from wordsight.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from wordsight.studies.choice.summary import Summary
+
+PANEL = "Two-picture choice, with people"
+
+Folder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+
+
+def _norms_option(text: str) -> object:
+    return typer.Option(help=text, rich_help_panel="Norms table")
+
+
+@study.command(rich_help_panel=PANEL)
+def items(
+    folder: Folder,
+    norms: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Words with concreteness ratings.")
+    ] = None,
+    design: Annotated[
+        Literal["bins", "factorial"] | None,
+        typer.Option(help="bins, the default, is Experiment 3; factorial is 1 and 2."),
+    ] = None,
+    words: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Your own words, in place of a design.")
+    ] = None,
+    per_cell: Annotated[
+        int | None, typer.Option(min=1, help="Words a cell. Default: 4 in bins, 23 in factorial.")
+    ] = None,
+    bins: Annotated[int, typer.Option(min=2, max=30, help="Steps on each side of the grid.")] = 10,
+    lists: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="Default: 3 for bins, or else 1.")
+    ] = None,
+    word_column: Annotated[str, _norms_option("The words.")] = "Word",
+    rating_column: Annotated[str, _norms_option("Their concreteness.")] = "Conc.M",
+    count_column: Annotated[str, _norms_option('Their frequency; "" keeps any.')] = "SUBTLEX",
+    pos_column: Annotated[str, _norms_option('Their part of speech; "" keeps any.')] = "Dom_Pos",
+    min_count: Annotated[float, _norms_option("Keep counts above this.")] = 100,
+    max_count: Annotated[float, _norms_option("Keep counts below this.")] = 12_000,
+    seed: Seed = 0,
+    bundle: ReadBundle = None,
+) -> None:
+    """Choose the words, and pair each one's predicted picture with a random one."""
+    from wordsight import load
+    from wordsight.studies.choice.folder import Study
+    from wordsight.studies.choice.items import Plan, choose_items
+    from wordsight.studies.choice.norms import Norms
+    from wordsight.tables import read_words
+
+    if words and (design or per_cell):
+        raise InvalidInput("--words takes the place of a design. Drop --design and --per-cell.")
+    if not (words or norms):
+        raise InvalidInput("Give --norms, a table of concreteness ratings, or --words, your own.")
+    if not (word_column and rating_column):
+        raise InvalidInput("--word-column and --rating-column each need a name.")
+    columns = (word_column, rating_column, count_column, pos_column)
+    rated = Norms(norms, *columns, min_count, max_count) if norms else None
+    own = read_words(words) if words else []
+    plan = Plan("words" if words else design or "bins", own, per_cell, bins, lists, seed)
+    _print(choose_items(Study(folder), load(bundle), rated, plan))
+    _say(
+        f"Look over {folder / 'items.html'}, edit {folder / 'pages' / 'consent.html'}, and run: "
+        f"wordsight study export {folder}"
+    )
+
+
+@study.command(rich_help_panel=PANEL)
+def export(folder: Folder, seed: Seed = 0) -> None:
+    """Write the jsPsych experiment, which runs from a disk, a web server or JATOS."""
+    from wordsight.settings import read_settings
+    from wordsight.studies.choice.experiment import consent_is_unedited, export_experiment
+    from wordsight.studies.choice.folder import Study
+
+    place = Study(folder)
+    trials = export_experiment(place, read_settings(), seed=seed)
+    catches = sum(trial.is_catch for trial in trials)
+    lists = sorted({trial.list for trial in trials if trial.list})
+    _say(f"Exported {len(trials) - catches:,} words and {catches} catch trials. Try it:")
+    for name in lists:
+        start = (place.experiment / "index.html").absolute().as_uri()
+        _say(f"  {start}?participant=test" + f"&list={name}" * (len(lists) > 1))
+    _say(f"Publish only {place.experiment}. The rest of {folder} gives the predictions away.")
+    if consent_is_unedited(place):
+        _say(f"Before you recruit, complete {place.pages / 'consent.html'} and export again.")
+
+
+@study.command(rich_help_panel=PANEL)
+def analyse(
+    folder: Folder,
+    answers: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Answer files or folders of them. The default is STUDY/answers."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Leave out a participant. Repeatable.")
+    ] = None,
+    covariate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also test this column of items.csv. Repeatable."),
+    ] = None,
+) -> None:
+    """Screen participants, fit the paper's mixed model, and report its tables and figures."""
+    from wordsight.studies.choice.analysis import analyse_answers
+    from wordsight.studies.choice.folder import Study
+
+    place = Study(folder)
+    sources = answers or [place.answers]
+    _print(analyse_answers(place, sources, exclude=exclude or (), covariates=covariate or ()))
+    _say(f"Wrote {place.analysis / 'report.html'}, with its tables and figures beside it.")
+
+
+def _print(summary: "Summary") -> None:
+    for block in summary.blocks:
+        if isinstance(block, str):
+            _say(block)
+        else:
+            print()
+            print_table(*block)
+            print()
+
+
+def _say(text: str) -> None:
+    print(plain(text))

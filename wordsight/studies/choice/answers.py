@@ -1,0 +1,128 @@
+"""Reading participants' files, and deciding whose answers count."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from wordsight.errors import InvalidInput, NotFound, WordsightError
+from wordsight.studies.choice.cells import Record, read_records
+from wordsight.studies.choice.experiment import Trial
+from wordsight.tables import TABLE_SUFFIXES
+
+COLUMNS = (
+    *("experiment", "participant", "run", "started", "list"),
+    *("trial", "left", "right", "chosen", "rt"),
+)
+CATCH_PASS = (8, 10)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One person's way through the experiment."""
+
+    file: Path
+    participant: str
+    started: str
+    answers: list[tuple[Trial, Record]]
+
+    @property
+    def catches(self) -> list[tuple[str, bool]]:
+        """Each catch trial's word, and whether it was answered correctly."""
+        return [(t.word, row["chosen"] == t.target) for t, row in self.answers if t.is_catch]
+
+
+class Exclusion(NamedTuple):
+    participant: str
+    reason: str
+    file: str
+
+
+def read_runs(
+    sources: Sequence[Path], keys: Mapping[str, Sequence[Trial]]
+) -> tuple[list[Run], list[Exclusion]]:
+    """Each participant's first finished run, and all that was passed over."""
+    finished, excluded = [], []
+    for file in _files(sources):
+        try:
+            runs = _split(read_records(file, COLUMNS))
+        except WordsightError as error:
+            excluded.append(Exclusion("", f"unreadable: {error}", str(file)))
+            continue
+        if not runs:
+            excluded.append(Exclusion("", "unfinished: no answers", str(file)))
+        for rows in runs:
+            try:
+                finished.append(_checked(file, rows, keys))
+            except InvalidInput as error:
+                excluded.append(Exclusion(rows[0]["participant"], str(error), str(file)))
+    first: dict[str, Run] = {}
+    for run in sorted(finished, key=lambda run: run.started):
+        earlier = first.setdefault(run.participant.casefold(), run)
+        if earlier is not run:
+            kind = "a copy of" if earlier.started == run.started else "a later run than"
+            reason = f"duplicate: {kind} the one in {earlier.file.name}"
+            excluded.append(Exclusion(run.participant, reason, str(run.file)))
+    return [run for _, run in sorted(first.items())], excluded
+
+
+def screen(runs: Sequence[Run], named: Sequence[str]) -> tuple[list[Run], list[Exclusion]]:
+    """Leave out those whom the researcher names, and those under 8 in 10 on catch trials."""
+    unwanted = {name.casefold() for name in named}
+    kept, excluded = [], []
+    for run in runs:
+        right, asked = sum(correct for _, correct in run.catches), len(run.catches)
+        if run.participant.casefold() in unwanted:
+            excluded.append(Exclusion(run.participant, "named by the researcher", str(run.file)))
+        elif right * CATCH_PASS[1] < asked * CATCH_PASS[0]:
+            reason = f"catch trials: {right} of {asked} correct"
+            excluded.append(Exclusion(run.participant, reason, str(run.file)))
+        else:
+            kept.append(run)
+    return kept, excluded
+
+
+def _files(sources: Sequence[Path]) -> Iterator[Path]:
+    """A file that two of the sources reach is read once."""
+    found: dict[Path, Path] = {}
+    for source in sources:
+        if not source.exists():
+            raise NotFound(f"{source} does not exist. Name the answer files, or their folder.")
+        for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
+            is_table = file.suffix.lower() in TABLE_SUFFIXES and not file.name.startswith(".")
+            if file.is_file() and (is_table or file == source):
+                found.setdefault(file.resolve(), file)
+    return iter(found.values())
+
+
+def _split(records: Sequence[Record]) -> list[list[Record]]:
+    """A file from JATOS joins many runs. A run that it holds twice comes out twice."""
+    runs: dict[tuple[str, str, int], list[Record]] = {}
+    met: Counter[tuple[str, str, str]] = Counter()
+    for row in records:
+        run = row["participant"], row["run"]
+        met[*run, row["trial"]] += 1
+        runs.setdefault((*run, met[*run, row["trial"]]), []).append(row)
+    return list(runs.values())
+
+
+def _checked(file: Path, rows: Sequence[Record], keys: Mapping[str, Sequence[Trial]]) -> Run:
+    first = rows[0]
+    if first["experiment"] not in keys:
+        raise InvalidInput("from another study: this one has no key to it")
+    due = {
+        frozenset((trial.target, trial.other)): trial
+        for trial in keys[first["experiment"]]
+        if trial.list in ("", first["list"])
+    }
+    answers = {}
+    for row in rows:
+        pair = frozenset((row["left"], row["right"]))
+        if row["chosen"] in pair and pair in due:
+            answers[pair] = due[pair], row
+    if len(answers) < len(due):
+        raise InvalidInput(f"unfinished: {len(answers)} of {len(due)} trials")
+    if len(answers) < len(rows):
+        raise InvalidInput(f"altered: {len(rows)} rows for {len(due)} trials")
+    return Run(file, first["participant"], first["started"], list(answers.values()))

@@ -1,0 +1,248 @@
+"""`study items`: choosing the words, and pairing each one's prediction with a control."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.mapping.words import word_key
+from wordsight.model import Model
+from wordsight.pictures.decode import picture_id
+from wordsight.progress import progress
+from wordsight.studies.choice import figures, pairs
+from wordsight.studies.choice.folder import ASSETS, Design, Origin, Study, copy_missing, write_file
+from wordsight.studies.choice.norms import Norms
+from wordsight.studies.choice.regression import Numbers
+from wordsight.studies.choice.selection import Selection, binned, deal, factorial
+from wordsight.studies.choice.summary import Summary
+from wordsight.tables import write_rows
+
+Row = dict[str, Any]
+
+MAX_WORDS = 5_000
+# Table 3's columns, and how each is printed.
+MEASURES = {
+    "concreteness": ".2f",
+    "visual_neighbours": ".1f",
+    "nearest_rank": ",.1f",
+    "nearest_similarity": ".3f",
+    "mean_rank": ",.1f",
+    "mean_similarity": ".3f",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    design: Design = "bins"
+    words: Sequence[str] = ()
+    per_cell: int | None = None
+    bins: int = 10
+    lists: int | None = None
+    seed: int = 0
+
+
+def choose_items(study: Study, model: Model, norms: Norms | None, plan: Plan) -> Summary:
+    """Start a study: its items, catch trials, pictures and pages, and a report on the items."""
+    for path in (study.origin_file, study.items_file, study.catch_file):
+        if path.exists():
+            raise InvalidInput(f"{path} is already there. Name a new folder for a new study.")
+    summary = Summary("Items of a two-picture choice study")
+    rng = np.random.default_rng(plan.seed)
+    if plan.design == "words" or norms is None:
+        candidates = _own_words(model, norms, plan.words, summary)
+        selection = Selection({"own": np.arange(len(candidates))}, [])
+    else:
+        candidates, selection = _from_norms(model, norms, plan, rng, summary)
+    items = [
+        {"word": candidates[row]["word"], "list": 1, "condition": name, **candidates[row]}
+        for name, rows in selection.cells.items()
+        for row in rows
+    ]
+    lists = plan.lists or (3 if plan.design == "bins" else 1)
+    for item, number in zip(items, deal(len(items), lists, rng).tolist(), strict=True):
+        item["list"] = number
+    _describe(candidates, selection, items, plan.design, summary)
+    concreteness, similarity = _axes(candidates)
+    if not np.isnan(concreteness).all():
+        caption = (
+            "Figure 3. Concreteness and visual neighbours of the candidates and the selection."
+        )
+        figure = figures.candidates(concreteness, similarity, selection)
+        summary.figure(figure, caption, study.root / "figure-3")
+    _store(study, model, items, plan, rng, summary)
+    return summary
+
+
+def _own_words(
+    model: Model, norms: Norms | None, words: Sequence[str], summary: Summary
+) -> list[Row]:
+    distinct = list({word_key(word): word for word in words}.values())
+    if len(distinct) > MAX_WORDS:
+        raise LimitExceeded(f"The list has {len(distinct):,} words; the limit is {MAX_WORDS:,}.")
+    ratings = norms.ratings() if norms else {}
+    rows = _measure(model, {word: ratings.get(word_key(word)) for word in distinct}, summary)
+    if seen := [row["word"] for row in rows if row["seen"]]:
+        summary.say(f"Kept, though the experience holds them: {_some(seen)}.")
+    if norms and (unrated := [row["word"] for row in rows if row["concreteness"] is None]):
+        summary.say(
+            f"No rating for {_some(unrated)}. Concreteness is analysed only if every word has "
+            "one, so rate or delete these in items.csv."
+        )
+    return rows
+
+
+def _from_norms(
+    model: Model, norms: Norms, plan: Plan, rng: np.random.Generator, summary: Summary
+) -> tuple[list[Row], Selection]:
+    nouns = norms.nouns()
+    if plan.design == "factorial" and not model.version.has("mapping/experienced"):
+        raise InvalidInput(
+            "The factorial design counts visual neighbours among a word's 50 nearest, and this "
+            "bundle has no vocabulary to find them in. Use --design bins, which needs none, or "
+            f"add one (no picture is encoded again): wordsight build PICTURES --vocabulary "
+            f"{norms.path} --bundle {model.version.location}"
+        )
+    rows = [row for row in _measure(model, nouns, summary) if not row["seen"]]
+    summary.say(
+        f"The norms give {len(nouns):,} nouns, of which {len(rows):,} are candidates: they have a "
+        "prediction and lie outside the experience."
+    )
+    if plan.design == "factorial":
+        rows = [row for row in rows if row["visual_neighbours"] is not None]
+    if not rows:
+        raise InvalidInput(f"No noun of {norms.path} lies outside this bundle's experience.")
+    concreteness, similarity = _axes(rows)
+    if plan.design == "bins":
+        return rows, binned(concreteness, similarity, plan.bins, plan.per_cell or 4, rng)
+    median = float(np.median(list(nouns.values())))
+    summary.say(f"Concrete means above {median:g}, the median rating of all {len(nouns):,}.")
+    neighbours = _column(rows, "visual_neighbours")
+    return rows, factorial(concreteness > median, neighbours, plan.per_cell or 23, rng)
+
+
+def _measure(model: Model, ratings: Mapping[str, float | None], summary: Summary) -> list[Row]:
+    """A row for each word that has a prediction."""
+    words, rows, failed = list(ratings), [], {}
+    with progress("Measuring words", len(words)) as advance:
+        for start in range(0, len(words), 256):
+            for found in model.predict(words[start : start + 256], k=1, explain=True).results:
+                advance(1)
+                if not found.matches or not found.explanation:
+                    failed[found.text] = found.error.message if found.error else "Nothing fits."
+                    continue
+                match, measures = found.matches[0], found.explanation.model_dump()
+                measures["concreteness"] = ratings[found.text]
+                rows.append(
+                    {"word": found.text, **{name: measures.get(name) for name in MEASURES}}
+                    | {"seen": found.seen, "score": match.score, "predicted": match.id}
+                )
+    if not rows:
+        raise InvalidInput(f"No word has a prediction. {next(iter(failed.values()), '')}".strip())
+    if failed:
+        summary.say(f"Left out, having no prediction in this bundle: {_some(list(failed))}.")
+    return rows
+
+
+def _describe(
+    candidates: list[Row], selection: Selection, items: list[Row], design: Design, summary: Summary
+) -> None:
+    sizes = np.bincount([item["list"] for item in items])[1:]
+    summary.say(f"Selected {len(items):,} words. Words a list: {', '.join(map(str, sizes))}.")
+    summary.table("Cells that cannot be filled", ["cell", "words", "why"], selection.shortfalls)
+    groups: dict[str, list[Row]] = {}
+    for item in items if design != "words" else ():
+        name = item["condition"].partition("/")[0] if design == "bins" else item["condition"]
+        groups.setdefault(name, []).append(item)
+    summary.table(
+        "Table 3. Mean concreteness and position of visual neighbours",
+        ["condition", "words", *(name.replace("_", " ") for name in MEASURES)],
+        (
+            [name, len(rows), *(_mean(rows, measure) for measure in MEASURES)]
+            for name, rows in {**groups, "all": items}.items()
+        ),
+    )
+    before, after = _correlation(*_axes(candidates)), _correlation(*_axes(items))
+    if not math.isnan(after):
+        among = f"{before:.2f} among the candidates, " * (design != "words")
+        summary.say(
+            "Correlation of concreteness with visual neighbours (mean similarity): "
+            f"{among}{after:.2f} in the selection."
+        )
+
+
+def _store(
+    study: Study,
+    model: Model,
+    items: list[Row],
+    plan: Plan,
+    rng: np.random.Generator,
+    summary: Summary,
+) -> None:
+    def keep(picture: bytes) -> str:
+        name = f"pictures/{picture_id(picture)}.jpg"
+        write_file(study.root / name, picture)
+        return name
+
+    version = model.version
+    listed = version.table("gallery/pictures").select(["id", "path"]).to_pydict()
+    paths = dict(zip(listed["id"], listed["path"], strict=True))
+    predicted = [item["predicted"] for item in items]
+    controls = pairs.controls([i for i in paths if i not in version.removed], predicted, rng)
+    summary.say(
+        f"The predictions are {len(set(predicted)):,} different pictures, and the controls "
+        f"{len(set(controls)):,}."
+    )
+    catch, credit = pairs.catch_trials(model, {word_key(item["word"]) for item in items})
+    summary.report.heading("Catch trials")
+    for trial in catch:
+        summary.report.pictures([(trial.correct, "correct"), (trial.wrong, "wrong")], trial.word)
+    summary.report.heading("Items")
+    for item, *ids in zip(items, predicted, controls, strict=True):
+        shown = dict(zip(("predicted", "control"), ids, strict=True))
+        pictures = [(model.thumbnail(each), role) for role, each in shown.items()]
+        summary.report.pictures(pictures, f"{item['word']} ({item['condition']})")
+        item |= {role: keep(picture) for picture, role in pictures}
+        item |= {f"{role}_source": paths[each] for role, each in shown.items()}
+    credits = list(dict.fromkeys(filter(None, [version.manifest.credit, credit])))
+    for line in credits:
+        summary.report.paragraph(line)
+    summary.report.write(study.root / "items.html")
+    copy_missing(ASSETS / "pages", study.pages)
+    study.answers.mkdir(exist_ok=True)
+    checks = [{"word": t.word, "correct": keep(t.correct), "wrong": keep(t.wrong)} for t in catch]
+    write_rows(study.catch_file, checks)
+    write_rows(study.items_file, items)
+    origin = Origin(
+        design=plan.design,
+        seed=plan.seed,
+        version=version.stamp,
+        recipe=version.manifest.recipe,
+        credits=credits,
+    )
+    write_file(study.origin_file, origin.model_dump_json(indent=1).encode())
+
+
+def _column(rows: Sequence[Row], name: str) -> Numbers:
+    return np.array([row[name] for row in rows], dtype=np.float64)
+
+
+def _axes(rows: Sequence[Row]) -> tuple[Numbers, Numbers]:
+    return _column(rows, "concreteness"), _column(rows, "mean_similarity")
+
+
+def _mean(rows: Sequence[Row], measure: str) -> str:
+    values = _column(rows, measure)
+    return "–" if np.isnan(values).all() else format(np.nanmean(values), MEASURES[measure])
+
+
+def _correlation(first: Numbers, second: Numbers) -> float:
+    known = np.stack([first, second])[:, ~np.isnan(first)]
+    varies = known.shape[1] > 2 and np.ptp(known, axis=1).all()
+    return float(np.corrcoef(known)[0, 1]) if varies else math.nan
+
+
+def _some(words: Sequence[str]) -> str:
+    return ", ".join(words[:20]) + f" and {len(words) - 20:,} more" * (len(words) > 20)

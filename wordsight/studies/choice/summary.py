@@ -1,0 +1,41 @@
+"""What a command has to say, kept both for the terminal and for its HTML report."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from wordsight.files import atomic
+from wordsight.studies.report import Report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Listing(NamedTuple):
+    header: Sequence[str]
+    rows: list[Sequence[object]]
+    title: str
+
+
+class Summary:
+    def __init__(self, title: str) -> None:
+        self.report = Report(title)
+        self.blocks: list[str | Listing] = []
+
+    def say(self, text: str) -> None:
+        self.report.paragraph(text)
+        self.blocks.append(text)
+
+    def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """A table with no rows is left out."""
+        listing = Listing(header, list(rows), title)
+        if listing.rows:
+            self.report.table(*listing)
+            self.blocks.append(listing)
+
+    def figure(self, figure: "Figure", caption: str, stem: Path) -> None:
+        """Also saved on its own, as PNG and PDF."""
+        self.report.figure(figure, caption)
+        for kind in ("png", "pdf"):
+            with atomic(stem.with_suffix(f".{kind}")) as partial:
+                figure.savefig(partial, format=kind, dpi=200)

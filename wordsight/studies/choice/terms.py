@@ -1,0 +1,126 @@
+"""The fixed effects of a design, and dropping them by likelihood-ratio test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import chi2
+
+from wordsight.errors import InvalidInput
+from wordsight.studies.choice.regression import Fit, Numbers
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    columns: Mapping[str, Numbers]  # coefficient → (n_items,)
+    contains: tuple[str, ...] = ()  # an interaction's main effects, which stay while it does
+    minimum: float | None = None  # what was subtracted from a continuous predictor
+    reference: str | None = None  # the level that a categorical one's others are compared with
+
+
+class Choices(NamedTuple):
+    """(n_trials,) each. `item` is a row of the terms' columns."""
+
+    chose_prediction: NDArray[np.bool_]
+    participant: NDArray[np.intp]
+    item: NDArray[np.intp]
+
+    @property
+    def shares(self) -> Numbers:
+        """For each item, the share of its trials in which the prediction was chosen."""
+        return np.bincount(self.item, self.chose_prediction) / np.bincount(self.item)
+
+
+class RatioTest(NamedTuple):
+    term: str
+    chi_square: float
+    df: int
+    p: float
+
+
+@dataclass(frozen=True)
+class Regression:
+    terms: Sequence[Term]
+    coefficients: list[str]
+    fit: Fit
+
+
+class Elimination(NamedTuple):
+    model: Regression
+    dropped: list[RatioTest]  # in the order in which they went
+    kept: list[RatioTest]
+    # Each of several tests has its own 5% of false alarms. This one has 5% for them all.
+    overall: RatioTest
+
+
+def continuous(name: str, values: Sequence[float] | Numbers) -> Term:
+    """Shifted to a minimum of zero, so that the intercept is the lowest item's log odds."""
+    column = np.asarray(values, dtype=np.float64)
+    return Term(name, {name: column - column.min()}, minimum=float(column.min()))
+
+
+def categorical(name: str, values: Sequence[str], levels: Sequence[str]) -> Term:
+    """Treatment coding. The first of the levels that occurs is the reference."""
+    present = [level for level in levels if level in values]
+    cells = np.asarray(values)
+    columns = {f"{name}: {level}": 1.0 * (cells == level) for level in present[1:]}
+    return Term(name, columns, reference=present[0])
+
+
+def interaction(first: Term, second: Term) -> Term:
+    columns = {
+        f"{left} × {right}": first.columns[left] * second.columns[right]
+        for left in first.columns
+        for right in second.columns
+    }
+    return Term(f"{first.name} × {second.name}", columns, (first.name, second.name))
+
+
+def regress(terms: Sequence[Term], choices: Choices) -> Regression:
+    """Like lme4, this leaves out a column that earlier ones determine, such as an empty cell's."""
+    names, design = ["intercept"], np.ones((choices.item.max() + 1, 1))
+    for term in terms:
+        for name, column in term.columns.items():
+            wider = np.column_stack([design, column])
+            if np.linalg.matrix_rank(wider) == wider.shape[1]:
+                names, design = [*names, name], wider
+    if len(design) <= len(names):
+        raise InvalidInput(
+            f"{len(design)} answered words are too few to estimate {len(names)} coefficients and "
+            "the words' variance. Use more words, or fewer covariates."
+        )
+    fit = Fit(choices.chose_prediction, design[choices.item], choices.participant, choices.item)
+    return Regression(terms, names, fit)
+
+
+def eliminate(terms: Sequence[Term], choices: Choices) -> Elimination:
+    """Drop the least significant term, interactions first, until every drop would cost fit."""
+    if np.bincount(choices.item).max() < 2:
+        raise InvalidInput("That takes at least two participants who saw the same words.")
+    if np.isin(choices.shares, (0, 1)).all():
+        raise InvalidInput("Everyone agreed on every word, so the log odds are infinite.")
+    model = regress(terms, choices)
+    overall = _ratio_test("all terms together", model, regress([], choices))
+    dropped: list[RatioTest] = []
+    while True:
+        held = {name for term in model.terms for name in term.contains}
+        options = []
+        for term in (term for term in model.terms if term.name not in held):
+            smaller = regress([other for other in model.terms if other is not term], choices)
+            options.append((_ratio_test(term.name, model, smaller), bool(term.contains), smaller))
+        spare = [option for option in options if option[0].p >= ALPHA]
+        if not spare:
+            return Elimination(model, dropped, [test for test, _, _ in options], overall)
+        test, _, model = max(spare, key=lambda option: (option[1], option[0].p))
+        dropped.append(test)
+
+
+def _ratio_test(name: str, larger: Regression, smaller: Regression) -> RatioTest:
+    df = len(larger.coefficients) - len(smaller.coefficients)
+    change = max(smaller.fit.deviance - larger.fit.deviance, 0.0)
+    return RatioTest(name, change, df, float(chi2.sf(change, df)) if df else 1.0)
