@@ -1,7 +1,8 @@
 """A long job as numbered chunks, each writing one atomic part. Ray changes only who runs one."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from wordsight.errors import Outcome, WordsightError
 from wordsight.files import atomic, write_arrow
+from wordsight.ray_runtime import connected
 
 T = TypeVar("T")
 MakeWorker = Callable[[], Callable[[T], pa.Table]]
@@ -62,27 +64,30 @@ class _Actor:
 def _on_ray(
     make_worker: MakeWorker[T], numbered: Iterable[tuple[Path, T]], address: str
 ) -> Iterator[Path]:
-    import ray.data
-
-    from wordsight.ray_runtime import connected
-
     with connected(address):
+        import ray
+
         parts, jobs = [], []
         for part, chunk in numbered:
             if not part.exists():
                 job = pa.table({"part": [len(parts)], "chunk": [pickle.dumps(chunk)]})
                 jobs.append(ray.put(job))
             parts.append(part)
-        arriving = _map_on_cluster(make_worker, jobs)
-        for part in parts:
-            # Ray Data keeps no order.
-            while not part.exists():
-                number, table = next(arriving)
-                _save(table, parts[number])
-            yield part
+        # Ray Data's thread must end before the connection does, or it would open one of its own.
+        with closing(_map_on_cluster(make_worker, jobs)) as arriving:
+            for part in parts:
+                # Ray Data keeps no order.
+                while not part.exists():
+                    number, table = next(arriving)
+                    _save(table, parts[number])
+                yield part
+            if jobs:
+                next(arriving, None)
 
 
-def _map_on_cluster(make_worker: MakeWorker[T], jobs: list[Any]) -> Iterator[tuple[int, pa.Table]]:
+def _map_on_cluster(
+    make_worker: MakeWorker[T], jobs: list[Any]
+) -> Generator[tuple[int, pa.Table], None, None]:
     import ray.data
 
     context = ray.data.DataContext.get_current()
@@ -102,8 +107,11 @@ def _map_on_cluster(make_worker: MakeWorker[T], jobs: list[Any]) -> Iterator[tup
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=len(jobs)),
         **share,
     )
-    for batch in outcomes.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for row in batch.to_pylist():
+    batches = iter(
+        outcomes.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+    )
+    with closing(batches):
+        for row in (row for batch in batches for row in batch.to_pylist()):
             outcome = pickle.loads(row["outcome"])
             if isinstance(outcome, WordsightError):
                 raise outcome

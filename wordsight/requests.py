@@ -6,7 +6,7 @@ server can cache each one and batch it with those of other requests.
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -14,7 +14,10 @@ from wordsight.errors import InvalidInput, LimitExceeded, Outcome
 from wordsight.settings import Settings, invalid_input
 
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e12, le=1e12)]
-Vector = tuple[Number, ...]
+T = TypeVar("T")
+# One complaint is enough: a million bad elements would otherwise make a million errors.
+Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
+Vector = Many[Number]
 
 
 class Checked(BaseModel):
@@ -111,7 +114,7 @@ class Request(Checked):
 class SearchOptions(Request):
     k: int = Field(default=5, ge=1, description="How many pictures to return.")
     min_score: Number | None = Field(default=None, description="Leave out lower scores.")
-    labels: tuple[Annotated[str, Field(max_length=1000)], ...] = Field(
+    labels: Many[Annotated[str, Field(max_length=1000)]] = Field(
         default=(), max_length=1000, description="Only pictures with one of these labels."
     )
     path_prefix: str = Field(default="", max_length=4096, description="Only paths that start so.")
@@ -122,8 +125,8 @@ class SearchOptions(Request):
 
 
 class PredictRequest(SearchOptions):
-    texts: tuple[str, ...] = Field(default=(), description="Each gets its own result.")
-    terms: tuple[Term, ...] = Field(default=(), description="In place of texts: one weighted sum.")
+    texts: Many[str] = Field(default=(), description="Each gets its own result.")
+    terms: Many[Term] = Field(default=(), description="In place of texts: one weighted sum.")
     explain: bool = Field(default=False, description="Add what each prediction leans on.")
     vectors: bool = Field(default=False, description="Add each predicted visual vector.")
 
@@ -144,7 +147,7 @@ class PredictRequest(SearchOptions):
 
 
 class SimilarRequest(SearchOptions):
-    pictures: tuple[Picture, ...]
+    pictures: Many[Picture]
 
     def queries(self, settings: Settings) -> list[SimilarQuery]:
         _within_limits(len(self.pictures), "pictures", settings, self.k)
@@ -152,7 +155,7 @@ class SimilarRequest(SearchOptions):
 
 
 class LabelRequest(Request):
-    pictures: tuple[Picture, ...]
+    pictures: Many[Picture]
     k: int = Field(default=5, ge=1, description="How many labels, and words, to return.")
     vectors: bool = Field(default=False, description="Add each semantic vector.")
 
@@ -162,7 +165,7 @@ class LabelRequest(Request):
 
 
 class ScoreRequest(Request):
-    pairs: tuple[Pair, ...]
+    pairs: Many[Pair]
 
     def queries(self, settings: Settings) -> Sequence[Pair]:
         _within_limits(len(self.pairs), "pairs", settings)
@@ -170,7 +173,7 @@ class ScoreRequest(Request):
 
 
 class EmbedTextRequest(Request):
-    texts: tuple[str, ...]
+    texts: Many[str]
 
     def queries(self, settings: Settings) -> Sequence[str]:
         _within_limits(len(self.texts), "texts", settings)
@@ -178,7 +181,7 @@ class EmbedTextRequest(Request):
 
 
 class EmbedImageRequest(Request):
-    pictures: tuple[Picture, ...]
+    pictures: Many[Picture]
 
     def queries(self, settings: Settings) -> Sequence[Picture]:
         _within_limits(len(self.pictures), "pictures", settings)
@@ -186,7 +189,7 @@ class EmbedImageRequest(Request):
 
 
 class MapRequest(Request):
-    vectors: tuple[Vector, ...] = Field(description="Language vectors.")
+    vectors: Many[Vector] = Field(description="Language vectors.")
 
     def queries(self, settings: Settings) -> Sequence[Vector]:
         _within_limits(len(self.vectors), "vectors", settings)
@@ -194,7 +197,7 @@ class MapRequest(Request):
 
 
 class SearchRequest(SearchOptions):
-    vectors: tuple[Vector, ...]
+    vectors: Many[Vector]
     kind: Literal["predicted", "features"] = Field(
         default="predicted", description="The mapping's output, or the image encoder's."
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordsight.arrays import Array
+from wordsight.offensive import is_offensive
 
 _WNID = re.compile(r"n[0-9]{8}")
 _SYNSETS = {
@@ -48,7 +49,11 @@ def definition(wnid: str) -> str:
 
 def shown_name(label: str) -> str:
     """The word that answers show for a label."""
-    return "person" if label in person_ids() else names(label)[0]
+    if label in person_ids():
+        return "person"
+    if not is_wnid(label):
+        return label
+    return next((name for name in names(label) if not is_offensive(name)), "unnamed")
 
 
 @cache

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from wordsight.bundle import Recipe
-from wordsight.bundle.draft import Draft
+from wordsight.bundle import Draft, Recipe, Version
 from wordsight.requests import Checked
 
 DEFAULT_TEXT = "sentence-transformers/all-MiniLM-L6-v2"
@@ -29,7 +28,7 @@ class BuildOptions(Checked):
     max_pictures: int = Field(default=200, ge=1)
 
     @classmethod
-    def stored(cls, draft: Draft) -> Self:
+    def stored(cls, draft: Draft | Version) -> Self:
         return (
             cls.model_validate_json(draft.path(_FILE).read_bytes()) if draft.has(_FILE) else cls()
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from wordsight.addresses import absolute, shown
 from wordsight.build.encoding import Job, encode_entries
 from wordsight.build.files import File, read_files, write_files
 from wordsight.build.gallery import read_gallery, write_head
@@ -23,8 +24,6 @@ from wordsight.text.encoders import TextEncoders
 from wordsight.vision.encoder import Encoder, load_encoder
 
 log = logging.getLogger(__name__)
-
-RECALL_QUERIES = 256
 
 
 class Report(NamedTuple):
@@ -50,7 +49,7 @@ def update(
 ) -> Report:
     """Mirror the source, or with `adding` append it. `changes` are `BuildOptions` fields."""
     if (table := changes.get("labels")) not in (None, "folders"):
-        changes["labels"] = _absolute(table)
+        changes["labels"] = absolute(table)
     BuildOptions.of(**changes)
     with bundle.writing(create=not adding) as draft:
         before = BuildOptions.stored(draft)
@@ -121,12 +120,8 @@ def _choose_text(draft: Draft, names: Sequence[str], settings: Settings) -> Text
     return TextEncoders.create(names or [DEFAULT_TEXT], draft, settings)
 
 
-def _absolute(address: str) -> str:
-    return address if "://" in address else str(Path(address).expanduser().resolve())
-
-
 def _source_key(source: str) -> str:
-    return xxhash.xxh3_64_hexdigest(ascii(_absolute(source)).encode())
+    return xxhash.xxh3_64_hexdigest(ascii(shown(absolute(source))).encode())
 
 
 def _read_source(
@@ -203,8 +198,7 @@ def _fit(
         space, indexed = learn(draft, gallery, texts, encoder, options, settings), None
         draft.fields["build"] = {"fitted_on": len(gallery.ids), "since_fit": 0}
     if indexed is None or not len(old) == indexed == len(gallery.ids):
-        assert space.hubs is not None
-        write_index(draft, gallery.features, space, space.hubs[:RECALL_QUERIES], indexed=indexed)
+        write_index(draft, gallery.features, space, indexed=indexed)
         write_lookup(draft, gallery.ids)
         if options.recipe == "prototype":
             write_typicality(draft, gallery.features, gallery.concepts, space)
@@ -213,7 +207,7 @@ def _fit(
 def _no_pictures(
     source: str, draft: Draft, skipped: Sequence[tuple[str, str]] = ()
 ) -> InvalidInput:
-    message = f"{source} holds no pictures that can go in the gallery."
+    message = f"{shown(source)} holds no pictures that can go in the gallery."
     if skipped:
         message += f" {len(skipped):,} cannot be read, such as {skipped[0][0]}: {skipped[0][1]}"
     return InvalidInput(message + (" The bundle is unchanged." if draft.base else ""))

@@ -5,21 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wordsight.errors import InvalidInput, MissingExtra, Unavailable
+from wordsight import addresses
+from wordsight.errors import NotFound
 from wordsight.files import atomic
 
 
 class Location:
     def __init__(self, address: str, cache_dir: Path) -> None:
         self.address = address
-        self.is_url = "://" in address
+        self.is_url = addresses.is_url(address)
         # Objects are named by checksum, so all remote bundles can share one folder.
         self.root = cache_dir / "remote" if self.is_url else Path(address).expanduser().absolute()
 
     def __str__(self) -> str:
-        # A URL can carry a password or a signature.
-        scheme, separator, rest = self.address.partition("://")
-        return scheme + separator + rest.rpartition("@")[2].partition("?")[0]
+        return addresses.shown(self.address)
 
     def read(self, name: str) -> bytes:
         """A small file, never from the local copy."""
@@ -39,17 +38,9 @@ class Location:
     @contextmanager
     def remote(self) -> Iterator[tuple[Any, str]]:
         """The fsspec file system and the bundle's path in it."""
-        import fsspec
-
+        filesystem, prefix = addresses.filesystem_of(self.address)
         try:
-            filesystem, prefix = fsspec.url_to_fs(self.address, use_listings_cache=False)
-        except ImportError as error:
-            raise MissingExtra(f"{self}: {error}. For s3://, install wordsight[s3].") from None
-        except ValueError as error:
-            raise InvalidInput(f"{self}: {error}.") from None
-        try:
-            yield filesystem, prefix.rstrip("/")
-        except FileNotFoundError:
-            raise
-        except Exception as error:  # each back end has its own errors
-            raise Unavailable(f"{self} cannot be reached: {error}") from error
+            with addresses.reaching(self.address):
+                yield filesystem, prefix.rstrip("/")
+        except NotFound as error:
+            raise FileNotFoundError(str(error)) from None

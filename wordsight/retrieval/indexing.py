@@ -12,16 +12,16 @@ from wordsight.retrieval.index import Rows, extended
 from wordsight.space import Space
 
 EXACT_UP_TO = 50_000
-RECALL, RECALL_AT = 0.97, 10
+RECALL, RECALL_AT, RECALL_WORDS = 0.97, 10, 256
 _BLOCK = 32_768
 
 Features = np.ndarray[Any, Any]
 
 
 def write_index(
-    draft: Draft, features: Features, space: Space, words: Array, *, indexed: int | None
+    draft: Draft, features: Features, space: Space, *, indexed: int | None
 ) -> None:
-    """Index the pictures' raw features. `words` are predicted vectors to measure recall with.
+    """Index the pictures' raw features.
 
     `indexed` is how many leading rows the draft's index already holds, or None if the space is new.
     """
@@ -33,7 +33,7 @@ def write_index(
         index.reset()
     facts = {"index": "exact"} if exact else draft.fields.get("retrieval")
     # Mapped words lie off the pictures' distribution, so it is words that recall is measured with.
-    tuning = _Tuning(words) if indexed is None and not exact else None
+    tuning = _Tuning(space) if indexed is None and not exact else None
     for rows in _index_rows(features[index.ntotal :], space):
         if tuning:
             tuning.see(rows, index.ntotal)
@@ -98,7 +98,9 @@ def _empty_index(features: Features, space: Space, exact: bool) -> Any:
 class _Tuning:
     """Finds the exact best rows as the gallery streams past, then the fewest lists that match."""
 
-    def __init__(self, words: Array) -> None:
+    def __init__(self, space: Space) -> None:
+        assert space.hubs is not None
+        words = np.random.default_rng(0).permutation(space.hubs)[:RECALL_WORDS]
         self._queries = extended(words, np.ones(len(words), dtype=np.float32))
         self._best = faiss.ResultHeap(len(words), RECALL_AT, keep_max=True)
 
@@ -109,12 +111,10 @@ class _Tuning:
 
     def tune(self, index: Any) -> dict[str, Any]:
         self._best.finalize()
-        index.nprobe = 1
-        recall = self._recall(index.search(self._queries, RECALL_AT)[1])
         # Compression alone costs some recall, which no number of lists wins back.
         index.nprobe = index.nlist
         ceiling = self._recall(index.search(self._queries, RECALL_AT)[1])
-        index.nprobe = 1
+        index.nprobe, recall = 1, 0.0
         while recall < min(RECALL, ceiling - 0.005):
             index.nprobe = min(index.nlist, int(index.nprobe * 1.3) + 1)
             recall = self._recall(index.search(self._queries, RECALL_AT)[1])

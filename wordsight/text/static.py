@@ -15,7 +15,7 @@ from wordsight.files import read_arrow
 # What a conversion writes, and a bundle stores under text/<n>/.
 PARTS = {"words": "words.arrow", "vectors": "vectors.npy", "keys": "keys.npy"}
 
-_WORDS = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+WORDS = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 _LONGEST_MISSPELLING = 24
 
 
@@ -78,5 +78,5 @@ class StaticVectors:
             if (row := self.row(token)) is not None:
                 words.append((token, row))
             else:
-                words += [(word, self.row(word)) for word in _WORDS.findall(token)]
+                words += [(word, self.row(word)) for word in WORDS.findall(token)]
         return words

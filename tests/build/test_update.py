@@ -1,0 +1,182 @@
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import wordsight
+from tests.commands import WORDSIGHT
+from tests.commands import wordsight as command
+from wordsight.build import encoding
+from wordsight.build.pictograms import draw, pictograms
+from wordsight.build.removal import remove
+from wordsight.build.update import update
+from wordsight.bundle import Bundle
+from wordsight.errors import InvalidInput, NotFound
+from wordsight.requests import Picture
+from wordsight.vision.encoder import Encoder
+
+
+@pytest.fixture
+def store(own_bundle, settings):
+    return Bundle(own_bundle, settings)
+
+
+@pytest.fixture
+def source(pictures, tmp_path):
+    return shutil.copytree(pictures, tmp_path / "source")
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The files that reach the image encoder."""
+    files, decode = [], Encoder.decode
+    monkeypatch.setattr(
+        Encoder, "decode", lambda self, data: files.append(data) or decode(self, data)
+    )
+    return files
+
+
+def paths(store, **options):
+    (result,) = wordsight.load(store.root).predict("thing", k=1000, **options).results
+    return {match.path for match in result.matches}
+
+
+def test_a_nightly_build_encodes_only_new_bytes_and_mirrors_deletions(
+    store, source, settings, encoded
+):
+    with store.writing() as draft:
+        draft.put_array("labelling/kept", np.ones(1))
+    (source / "fruit/0.png").unlink()
+    (source / "fruit/1.png").rename(source / "fruit/banana.png")
+    (source / "fruit/2.png").write_bytes(pear := draw("🍐"))
+    report = update(store, str(source), settings)
+    assert (report.pictures, report.new, report.gone, encoded) == (23, 1, 2, [pear])
+    assert paths(store, labels="fruit") == {f"fruit/{n}.png" for n in ("banana", 2, 3, 4, 5)}
+    assert store.open().has("labelling/kept")
+    model = wordsight.load(store.root)
+    for path in source.glob("fruit/*"):
+        assert model.similar(path).results[0].matches[0].path == f"fruit/{path.name}"
+    assert update(store, str(source), settings).version == report.version
+
+
+def test_a_source_that_is_suddenly_empty_is_refused(store, tmp_path, settings):
+    (tmp_path / "unmounted").mkdir()
+    with pytest.raises(InvalidInput, match=r"no pictures.*unchanged"):
+        update(store, str(tmp_path / "unmounted"), settings)
+    assert len(paths(store)) == 24
+
+
+def test_unreadable_files_are_listed_and_copies_do_not_crowd(store, source, settings, encoded):
+    for name in ("broken.png", "broken again.png"):
+        (source / "face" / name).write_bytes(draw("🙂")[:200])
+    shutil.copy(source / "animal/0.png", source / "vehicle/dog.png")
+    report = update(store, str(source), settings)
+    assert {path for path, _ in report.skipped} == {"face/broken.png", "face/broken again.png"}
+    assert len(paths(store)) == 24 and len(encoded) == 1
+    assert "vehicle/dog.png" in paths(store, path_prefix="vehicle/")
+
+
+def test_added_pictures_keep_the_scores_and_outlive_a_build(
+    store, pictures, tmp_path, settings, model
+):
+    (tmp_path / "more/fruit").mkdir(parents=True)
+    (tmp_path / "more/fruit/pear.png").write_bytes(draw("🍐"))
+    assert update(store, str(tmp_path / "more"), settings, adding=True).new == 1
+    assert (
+        wordsight.load(store.root).predict("dog", k=2).results == model.predict("dog", k=2).results
+    )
+    update(store, str(pictures), settings)
+    assert "fruit/pear.png" in paths(store, labels="fruit")
+
+
+def test_a_removed_picture_stays_gone_until_it_is_restored(store, pictures, settings, model):
+    picture_id = model.similar(pictures / "face/0.png").results[0].matches[0].id
+    with pytest.raises(NotFound, match="Nothing was removed"):
+        remove(store, ["face/0.png", "face/99.png"])
+    assert remove(store, ["face/0.png"]) == 1
+    for step in (lambda: None, lambda: update(store, str(pictures), settings), store.rollback):
+        step()
+        now = wordsight.load(store.root)
+        assert "face/0.png" not in paths(store) and now.info().pictures == 23
+        assert now.similar(Picture(id=picture_id)).results[0].error.code == "not_found"
+        with pytest.raises(NotFound):
+            now.thumbnail(picture_id)
+    update(store, str(pictures), settings, adding=True, restore=True)
+    assert len(paths(store)) == 24
+
+
+def test_one_picture_is_a_gallery_and_its_thumbnail_is_bare(tmp_path, settings, pictures):
+    (tmp_path / "one/2023").mkdir(parents=True)
+    exif = Image.Exif()
+    exif[0x010F] = "Camera maker"
+    dog = Image.open(pictures / "animal/0.png").convert("RGB").resize((1800, 1200))
+    dog.save(tmp_path / "one/2023/dog.jpg", exif=exif)
+    update(Bundle(tmp_path / "b", settings), str(tmp_path / "one"), settings, thumbnail_size=800)
+    model = wordsight.load(tmp_path / "b")
+    (match,) = model.similar(dog).results[0].matches
+    assert match.label is None and match.score > 0.95
+    (tmp_path / "thumbnail").write_bytes(model.thumbnail(match.id))
+    with Image.open(tmp_path / "thumbnail") as thumbnail:
+        assert thumbnail.size == (800, 533) and not thumbnail.getexif()
+
+
+def test_the_starter_leaves_out_flags_tones_keycaps_and_clocks():
+    names = pictograms()
+    assert 1400 < len(names) < 1700 and {"dog", "alarm clock", "Statue of Liberty"} <= set(names)
+    assert not {"France", "keycap 1", "one o’clock", "waving hand dark skin tone"} & set(names)
+
+
+@pytest.fixture(scope="module")
+def two_chunks(tmp_path_factory):
+    """Mostly copies, so that two chunks are quick to encode."""
+    folder = tmp_path_factory.mktemp("two-chunks")
+    files = [draw(symbol, 64) for symbol in list(pictograms().values())[:24]]
+    for number in range(encoding.CHUNK + 20):
+        file = files[number % 4] if number < encoding.CHUNK else files[number - encoding.CHUNK + 4]
+        (folder / f"{number:04d}.png").write_bytes(file)
+    return folder
+
+
+@pytest.mark.parametrize("verb", ["build", "add"])
+def test_after_a_kill_and_a_full_disk_the_old_version_opens_and_the_job_resumes(
+    verb, store, two_chunks, tmp_path, settings, encoded
+):
+    unbroken = Bundle(shutil.copytree(store.root, tmp_path / "unbroken"), settings)
+    before = store.pointer()
+    arguments = [verb, str(two_chunks), "--labels", "none", "--bundle", str(store.root)]
+    with subprocess.Popen([*WORDSIGHT, *arguments]) as process:
+        while not any(store.root.glob("work/*/00000000.arrow")):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(signal.SIGKILL)
+    assert store.pointer() == before
+
+    def full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    assert "too large" in command(*arguments, code=1, preexec_fn=full_disk).stderr
+    assert store.pointer() == before
+    store.open().verify()
+
+    options = {"adding": verb == "add", "labels": None}
+    resumed = update(store, str(two_chunks), settings, **options)
+    assert len(encoded) <= 20
+    assert resumed == update(unbroken, str(two_chunks), settings, **options)
+
+
+def test_a_cluster_builds_the_same_gallery(pictures, model, tmp_path, settings):
+    from tests.clusters import local_cluster
+
+    store = Bundle(tmp_path / "on-ray", settings)
+    with local_cluster(num_cpus=2) as cluster:
+        update(store, str(pictures), settings, labels="folders", ray_address=cluster.address)
+    here, there = (
+        {m.id: m.score for m in each.predict("dog", k=24).results[0].matches}
+        for each in (model, wordsight.load(store.root))
+    )
+    assert there == pytest.approx(here, abs=0.002)

@@ -1,0 +1,131 @@
+import json
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wordsight
+from wordsight.bundle import Bundle, Manifest
+from wordsight.errors import BadBundle, InvalidInput, NewerBundle, NotFound
+from wordsight.settings import Settings
+
+
+@pytest.fixture
+def store(own_bundle, settings):
+    return Bundle(own_bundle, settings)
+
+
+def publish(store, name, value=1):
+    with store.writing() as draft:
+        draft.put_array(name, np.array([value]))
+    return store.pointer().version
+
+
+def replace(path, data):
+    path.unlink()
+    path.write_bytes(data)
+
+
+def test_an_unchanged_draft_makes_no_version(store):
+    assert publish(store, "a") == publish(store, "a")
+    assert len(store.versions()) == 2
+
+
+def test_an_error_while_writing_publishes_nothing(store):
+    before = store.pointer()
+    with pytest.raises(ZeroDivisionError), store.writing() as draft:
+        draft.put_array("a", np.array([1]))
+        raise ZeroDivisionError
+    assert store.pointer() == before
+
+
+def test_two_writers_lose_nothing(store):
+    writers = [threading.Thread(target=publish, args=(store, f"w{n}", n)) for n in range(4)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [store.open().array(f"w{n}")[0] for n in range(4)] == [0, 1, 2, 3]
+
+
+def test_rollback_walks_back_and_keeps_removals(store):
+    first = store.pointer().version
+    publish(store, "a")
+    store.change_removals(remove=["f" * 24])
+    store.rollback()
+    assert (store.pointer().version, store.open().removed) == (first, {"f" * 24})
+    with pytest.raises(InvalidInput, match="no version before"):
+        store.rollback()
+
+
+def test_prune_frees_only_what_kept_versions_do_not_use(store):
+    publish(store, "a", 1)
+    dropped = store.open().path("a")
+    for value in (2, 3):
+        publish(store, "a", value)
+    assert store.prune(keep=2)[0] == 2
+    assert not dropped.exists()
+    store.open().verify()
+    assert store.open(store.rollback()).array("a")[0] == 2
+
+
+def test_a_flipped_bit_is_refused_by_name_and_rollback_recovers(store):
+    publish(store, "a")
+    path = store.open().path("a")
+    replace(path, path.read_bytes()[:-1] + b"\x01")
+    with pytest.raises(BadBundle, match=r"damaged: a \(objects/"):
+        store.open().array("a")
+    store.open(store.rollback()).verify()
+
+
+def test_a_newer_format_is_refused_and_never_overwritten(store):
+    path = store.root / "versions" / f"{store.pointer().version}.json"
+    path.write_text(json.dumps({"format": 99}))
+    with pytest.raises(NewerBundle, match="Upgrade"):
+        store.open()
+    with pytest.raises(NewerBundle), store.writing(create=True):
+        pass
+
+
+json_values = st.recursive(
+    st.none() | st.integers() | st.text(max_size=8) | st.just("../../etc/passwd"),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=4), inner),
+    max_leaves=4,
+)
+
+
+@given(st.sampled_from(sorted(set(Manifest.model_fields) - {"created", "parent"})), json_values)
+def test_any_edit_to_a_manifest_is_refused(bundle, settings, field, value):
+    fields = Bundle(bundle, settings).open().manifest.model_dump(mode="json")
+    if fields[field] != value:
+        with pytest.raises(BadBundle):
+            Manifest.parse(json.dumps(fields | {field: value}).encode(), "it")
+
+
+@given(st.text(min_size=1) | st.just("../../x"))
+def test_a_stamp_names_no_path(bundle, settings, stamp):
+    with pytest.raises(InvalidInput):
+        Bundle(bundle, settings).open(stamp)
+
+
+def test_a_bundle_never_moves_in_with_other_files(tmp_path, settings):
+    (tmp_path / "notes.txt").touch()
+    with (
+        pytest.raises(InvalidInput, match="other files"),
+        Bundle(tmp_path, settings).writing(create=True),
+    ):
+        pass
+    with pytest.raises(NotFound, match="no bundle at"):
+        wordsight.load(tmp_path)
+
+
+def test_a_published_copy_answers_alike_and_is_read_only(store, model, tmp_path):
+    url = (tmp_path / "copy").as_uri()
+    gone = model.predict("apple").results[0].matches[0].id
+    store.change_removals(remove=[gone])
+    assert store.copy_to(url) == store.pointer().stamp
+    assert wordsight.load(url).predict("apple") == wordsight.load(store.root).predict("apple")
+    with pytest.raises(InvalidInput, match="read-only"):
+        Bundle(url, Settings(cache_dir=tmp_path)).rollback()
