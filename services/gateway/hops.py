@@ -22,7 +22,11 @@ class Hop:
         self.deployment: str = handle.deployment_name
         self.replicas = 1
         self._patience = patience
-        self._methods = {name: getattr(handle, name) for name in ("call", "load", "stamps")}
+        # A handle keeps the transport of the process that built the application, unless told.
+        self._methods = {
+            name: handle.options(method_name=name, _by_reference=False)
+            for name in ("call", "load", "stamps")
+        }
 
     async def ask(self, method: str, *arguments: Any) -> Any:
         """Serve neither retries a call in flight nor gives up on one, so this does both.
