@@ -66,6 +66,8 @@ def reaching(address: str) -> Iterator[None]:
         if is_url(address):
             reason = str(error).replace(address, shown(address))
             raise Unavailable(f"{shown(address)} cannot be reached: {reason}") from error
+        if "\0" in address:
+            raise InvalidInput(f"{address!r} is not a path.") from None
         if not isinstance(error, OSError):
             raise
         raise InvalidInput(f"{address} cannot be read: {error.strerror or error}.") from None

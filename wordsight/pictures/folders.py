@@ -2,10 +2,10 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from wordsight.addresses import (
     filesystem_of,
@@ -14,10 +14,14 @@ from wordsight.addresses import (
     open_file,
     reaching,
     remote_stamp,
+    stamp_of,
 )
-from wordsight.errors import InvalidInput, NotFound
+from wordsight.errors import InvalidInput, NotFound, WordsightError
 from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, limited, storable
 from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 MISSING = "missing"
 
@@ -33,7 +37,12 @@ class File(NamedTuple):
         with reaching(self.address):
             if self.remote:
                 filesystem, path = filesystem_of(self.address)
-                data = filesystem.cat_file(path, start=0, end=max_bytes + 1)
+                try:
+                    data = filesystem.cat_file(path, start=0, end=max_bytes + 1)
+                except OSError:
+                    if filesystem.size(path) != 0:  # S3 refuses any range of an empty file
+                        raise
+                    data = b""
                 return limited(lambda: data, len(data), max_bytes)
             file = Path(self.address)
             status = file.stat()
@@ -69,12 +78,26 @@ def list_files(folder: str) -> list[Listed]:
 
 
 def pictures_among(files: list[Listed]) -> list[Entry]:
-    def claims(each: Listed) -> bool:
-        return is_picture(each.path, each.file.head)
+    remote = any(each.file.remote for each in files)
+    verdicts = _map(lambda each: is_picture(each.path, each.file.head), files, remote)
+    return [Entry(*each) for each, verdict in zip(files, verdicts, strict=True) if verdict]
 
+
+def stamps_of(files: list[File]) -> list[str]:
+    """A file that cannot be had is stamped MISSING. Reading it will say why."""
+
+    def stamp(file: File) -> str:
+        try:
+            return stamp_of(file.address)
+        except WordsightError:
+            return MISSING
+
+    return _map(stamp, files, any(file.remote for file in files))
+
+
+def _map(ask: Callable[[A], B], items: list[A], remote: bool) -> list[B]:
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        verdicts = (pool.map if files and files[0].file.remote else map)(claims, files)
-        return [Entry(*each) for each, verdict in zip(files, verdicts, strict=True) if verdict]
+        return list((pool.map if remote else map)(ask, items))
 
 
 def _local_files(folder: str) -> Iterator[Listed]:

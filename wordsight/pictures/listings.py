@@ -1,17 +1,16 @@
 """Tables of paths and labels: as a source, or as the labels of another source's pictures."""
 
 import logging
+import os
 import posixpath
 import unicodedata
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
-from wordsight.addresses import file_name, is_url, parent, shown, stamp_of
-from wordsight.errors import InvalidInput, NotFound
-from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry
-from wordsight.pictures.folders import MISSING, File
+from wordsight.addresses import file_name, is_url, parent, shown
+from wordsight.errors import InvalidInput
+from wordsight.pictures.entries import Entry
+from wordsight.pictures.folders import MISSING, File, stamps_of
 from wordsight.tables import read_table
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ def file_named(cell: str, folder: str) -> File:
         if not path.isascii():
             # An accent is one character as people type it, and two in names from macOS.
             forms = (path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD")))
-            path = next((each for each in forms if Path(each).exists()), path)
+            path = next((each for each in forms if os.path.lexists(each)), path)
         return File(path)
     # A table from elsewhere must not be able to put this machine's files into a gallery.
     if is_url(folder) and cell.partition("://")[0] not in (folder.partition("://")[0], "https"):
@@ -48,8 +47,7 @@ def list_table(address: str) -> list[Entry]:
     rows = _read_rows(address, need_labels=False)
     for folder in (parent(address), posixpath.splitext(address)[0]):
         files = [file_named(path, folder) for path in rows]
-        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            stamps = list((pool.map if any(f.remote for f in files) else map)(_stamp, files))
+        stamps = stamps_of(files)
         if not rows or any(stamp != MISSING for stamp in stamps):
             return [
                 Entry(shown(path), file, stamp, *row)
@@ -121,13 +119,6 @@ def _read_rows(address: str, *, need_labels: bool) -> dict[str, _Row]:
                 f'{table.name} labels {shown(path)} both "{first.label}" and "{label}". Keep one.'
             )
     return rows
-
-
-def _stamp(file: File) -> str:
-    try:
-        return stamp_of(file.address)
-    except (NotFound, InvalidInput):
-        return MISSING
 
 
 def _composed(path: str) -> str:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import xxhash
 
 from wordsight.addresses import absolute, file_name, open_file, reaching, shown, stamp_of
-from wordsight.errors import InvalidInput, NotFound, Outcome
+from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
 from wordsight.pictures.archives import ARCHIVE_SUFFIX, Archive, is_archive, list_archive
 from wordsight.pictures.datasets import list_datasets
 from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, Place, storable
@@ -51,12 +51,16 @@ def read_entries(entries: Iterable[Entry], *, max_bytes: int) -> Iterator[Outcom
     return read_places((entry.place for entry in entries), max_bytes=max_bytes)
 
 
-def read_places(places: Iterable[Place], *, max_bytes: int) -> Iterator[Outcome[bytes]]:
+def read_places(
+    places: Iterable[Place], *, max_bytes: int, spare: type[WordsightError] = InvalidInput
+) -> Iterator[Outcome[bytes]]:
+    """A missing file, or an error of the class `spare`, fails only its own picture."""
+
     def read(place: Place) -> Outcome[bytes]:
         try:
             return place.read(max_bytes)
-        except (InvalidInput, NotFound) as error:
-            return error
+        except (spare, NotFound) as error:
+            return error.with_traceback(None)
 
     ahead: deque[Future[Outcome[bytes]]] = deque()
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:

@@ -28,6 +28,9 @@ _ARROW_TYPES = {
     frozenset({int, float}): pa.float64(),
 }
 
+# One long cell is that row's problem, and not the file's.
+csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+
 
 def lines(address: str) -> Iterator[str]:
     with (
@@ -152,6 +155,8 @@ def _rows(address: str, separator: str, header: int) -> Iterator[Row]:
     try:
         yield from islice(loose, header + 1)
         for row in strict:
+            if separator == "\t" and strict.line_num > read + 1 and "\t" in "".join(row):
+                raise csv.Error("a quoted cell runs over several rows")
             yield row
             read = strict.line_num
     except csv.Error as error:

@@ -1,0 +1,66 @@
+"""wordsight score"""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from wordsight.cli.app import RayAddress, ReadBundle, app
+from wordsight.cli.output import plain
+
+
+@app.command(rich_help_panel="Ask")
+def score(
+    table: Annotated[
+        str, typer.Argument(help="CSV, TSV, a word list, JSON Lines, Parquet or xlsx.")
+    ],
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet.")],
+    k: Annotated[
+        int | None,
+        typer.Option("-k", min=1, help="Matches for a word (5), or labels for a picture (1)."),
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help='The column of words, if not "word".')
+    ] = None,
+    image_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help='The column of pictures, if not "image".')
+    ] = None,
+    job: Annotated[
+        Literal["predict", "fit", "compare", "label"] | None,
+        typer.Option(help="What to do, where the table's columns allow several jobs."),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add `seen` and the grounding measures.")
+    ] = False,
+    vectors: Annotated[bool, typer.Option("--vectors", help="Add the predicted vectors.")] = False,
+    ray: RayAddress = None,
+    bundle: ReadBundle = None,
+) -> None:
+    """Answer every row of a table. Run it again to resume.
+
+    The columns choose the job: word (its best pictures), word and image (their fit),
+    word1 and word2 (their visual similarity), or image (its label).
+    """
+    from wordsight.jobs import score_table
+
+    summary = score_table(
+        table,
+        out,
+        bundle=bundle,
+        k=k,
+        job=job,
+        column=column,
+        image_column=image_column,
+        explain=explain,
+        vectors=vectors,
+        ray_address=ray,
+    )
+    report = (
+        f"Rows read: {summary.rows:,}. Failed: {summary.failed:,}. "
+        f"Rows written to {out}: {summary.written:,}. Bundle version: {summary.version}."
+    )
+    if summary.first_error:
+        report += f"\nThe error column says why. The first: {summary.first_error}"
+    print(plain(report), file=sys.stderr)
+    if summary.rows and summary.failed == summary.rows:
+        raise typer.Exit(1)

@@ -1,0 +1,121 @@
+"""A batch of a table's rows → the same rows with their answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wordsight.bundle import Bundle
+from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
+from wordsight.jobs.images import pictures_of
+from wordsight.jobs.plan import EXTRA, Plan
+from wordsight.pipeline.outcomes import each, through
+from wordsight.pipeline.protocols import Fields
+from wordsight.requests import LabelQuery, Pair, Search, WordQuery
+from wordsight.results import Labelling
+from wordsight.settings import Settings
+from wordsight.stages import local_pipeline, run
+from wordsight.tables import Batch, as_text
+
+# A row's answer: the fields of each output row that it becomes.
+Answer = Outcome[list[Fields]]
+
+_NEAREST_WORDS = 5
+
+
+class Answerer:
+    def __init__(self, plan: Plan, bundle: str, stamp: str, settings: Settings) -> None:
+        self._plan = plan
+        self._pipeline = local_pipeline(Bundle(bundle, settings).open(stamp), settings)
+
+    def __call__(self, batch: Batch) -> pa.Table:
+        answers: list[Answer] = getattr(self, f"_{self._plan.job}")(batch.cells)
+        for place, fault in batch.faults.items():
+            answers[place] = InvalidInput(fault)
+        groups = [[{"error": str(a)}] if isinstance(a, WordsightError) else a for a in answers]
+        rows = [fields for group in groups for fields in group]
+        sources = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        added = [
+            pa.array([fields.get(name) for fields in rows], kind)
+            for name, kind in self._plan.answers.items()
+        ]
+        return pa.table([*batch.cells.take(sources).columns, *added], schema=self._plan.schema)
+
+    def _predict(self, cells: pa.RecordBatch) -> list[Answer]:
+        return each(_matches, self._predictions(self._words(cells, "word"), self._plan.k))
+
+    def _compare(self, cells: pa.RecordBatch) -> list[Answer]:
+        words = self._words(cells, "word1"), self._words(cells, "word2")
+        return self._scores(cells, each(lambda a, b: Pair(word=a, word2=b), *words))
+
+    def _fit(self, cells: pa.RecordBatch) -> list[Answer]:
+        pictures = pictures_of(cells, self._plan, self._pipeline)
+        pairs = each(lambda a, b: Pair(word=a, picture=b), self._words(cells, "word"), pictures)
+        return self._scores(cells, pairs)
+
+    def _label(self, cells: pa.RecordBatch) -> list[Answer]:
+        plan = self._plan
+        k = max(plan.k, _NEAREST_WORDS)
+        pictures = pictures_of(cells, plan, self._pipeline)
+        queries = each(lambda picture: LabelQuery(picture, k, plan.vectors), pictures)
+        label: Any = self._pipeline.label
+        return each(lambda result: _labels(result, plan.k), run(through(label, queries)))
+
+    def _scores(self, cells: pa.RecordBatch, pairs: Sequence[Outcome[Pair]]) -> list[Answer]:
+        score: Any = self._pipeline.score
+        answers: list[Answer] = each(
+            lambda result: result.error.exception() if result.error else [{"score": result.score}],
+            run(through(score, pairs)),
+        )
+        if self._plan.explain or self._plan.vectors:
+            for need, prefix in self._plan.word_prefixes.items():
+                predictions = self._predictions(self._words(cells, need), 1)
+                answers = each(_with_word, answers, predictions, [prefix] * len(answers))
+        return answers
+
+    def _words(self, cells: pa.RecordBatch, need: str) -> list[str]:
+        return as_text(cells.column(self._plan.places[need]))
+
+    def _predictions(self, words: list[str], k: int) -> list[Outcome[Fields]]:
+        distinct, plan, search = dict.fromkeys(words), self._plan, Search(k)
+        queries = [WordQuery(word, search, plan.explain, plan.vectors) for word in distinct]
+        found = dict(zip(distinct, run(self._pipeline.predict_fields(queries)), strict=True))
+        return [found[word] for word in words]
+
+
+def _matches(prediction: Fields) -> Answer:
+    about = _about_word(prediction)
+    rows = []
+    for rank, match in enumerate(prediction["matches"], 1):
+        rows.append({**about, **match, "rank": rank})
+        if match.get("extra"):
+            rows[-1] |= {EXTRA + name: cell for name, cell in match["extra"].items()}
+    return rows or NotFound("The gallery has no pictures left.")
+
+
+def _with_word(rows: list[Fields], prediction: Fields, prefix: str) -> Answer:
+    return [rows[0] | {prefix + name: cell for name, cell in _about_word(prediction).items()}]
+
+
+def _about_word(prediction: Fields) -> Fields:
+    about = {"seen": prediction["seen"], "vector": _rounded(prediction["vector"])}
+    if explanation := prediction["explanation"]:
+        nearest = "; ".join(near["word"] for near in explanation["nearest_words"])
+        about |= explanation | {"nearest_words": nearest}
+    return about
+
+
+def _labels(result: Labelling, k: int) -> Answer:
+    if result.error:
+        return result.error.exception()
+    nearest = "; ".join(near.word for near in (result.words or [])[:_NEAREST_WORDS])
+    about = {"nearest_words": nearest, "vector": _rounded(result.vector)}
+    return [
+        {**about, "rank": rank, "label": label.label, "score": label.score}
+        for rank, label in enumerate((result.labels or [])[:k], 1)
+    ]
+
+
+def _rounded(vector: list[float] | None) -> Any:
+    return None if vector is None else np.round(vector, 6)

@@ -1,0 +1,140 @@
+"""Which job a table asks for, and the columns that its answers will fill."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+import pyarrow as pa
+from pydantic import Field
+
+from wordsight.addresses import parent
+from wordsight.bundle import Version
+from wordsight.errors import InvalidInput
+from wordsight.requests import Checked
+from wordsight.tables import Table
+
+Job = Literal["predict", "fit", "compare", "label"]
+
+_NEEDS: dict[Job, tuple[str, ...]] = {
+    "predict": ("word",),
+    "fit": ("word", "image"),
+    "compare": ("word1", "word2"),
+    "label": ("image",),
+}
+_TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
+GROUNDING = {
+    "nearest_words": _TEXT,
+    "nearest_similarity": _REAL,
+    "mean_similarity": _REAL,
+    "visual_neighbours": _WHOLE,
+    "nearest_rank": _WHOLE,
+    "mean_rank": _REAL,
+}
+# Keeps a gallery's own columns apart from the answer's, until the output is named.
+EXTRA = "extra:"
+
+
+class Options(Checked):
+    k: int | None = Field(default=None, ge=1)
+    job: Job | None = None
+    column: str | None = None
+    image_column: str | None = None
+    explain: bool = False
+    vectors: bool = False
+
+    def column_names(self) -> dict[str, str]:
+        """What the table calls each column that a job can need."""
+        word, image = self.column or "word", self.image_column or "image"
+        return {"word": word, "image": image, "word1": "word1", "word2": "word2"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    places: dict[str, int]  # of the columns that the job reads
+    k: int
+    explain: bool
+    vectors: bool
+    folders: tuple[str, ...]  # where a picture's relative path may start
+    answers: dict[str, pa.DataType]
+    schema: pa.Schema  # the table's columns, then the answers
+
+    @property
+    def chunk_rows(self) -> int:
+        """About a second of work for words, and a bounded number of output rows."""
+        return max(1, min(256 if "image" in self.places else 1024, 16_384 // self.k))
+
+    @property
+    def word_prefixes(self) -> dict[str, str]:
+        return _word_prefixes(self.job)
+
+
+def make_plan(table: Table, options: Options, version: Version, working_folder: str) -> Plan:
+    job = options.job or _job(table, options)
+    names = options.column_names()
+    hints = {"word": "Name one with --column.", "image": "Name one with --image-column."}
+    places = {need: table.index(names[need], hint=hints.get(need, "")) for need in _NEEDS[job]}
+    k = options.k or (5 if job == "predict" else 1)
+    answers = _answers(job, k, options, version)
+    taken = {name.casefold() for name in table.columns}
+    schema = table.schema
+    # `error` is named before the gallery's columns are, so that none of them can take its name.
+    named = {}
+    for key in sorted(answers, key=lambda key: key.startswith(EXTRA)):
+        name = key.removeprefix(EXTRA)
+        while name.casefold() in taken:
+            name = f"wordsight_{name}"
+        taken.add(name.casefold())
+        named[key] = name
+    for key, kind in answers.items():
+        schema = schema.append(pa.field(named[key], kind))
+    folders = (parent(table.address), working_folder)
+    return Plan(job, places, k, options.explain, options.vectors, folders, answers, schema)
+
+
+def _job(table: Table, options: Options) -> Job:
+    has = {need for need, name in options.column_names().items() if table.find(name) is not None}
+    if options.column or options.image_column:
+        has -= {"word1", "word2"}
+        has |= {"word"} if options.column else set()
+        has |= {"image"} if options.image_column else set()
+    if {"word1", "word2"} <= has:
+        if others := sorted(has - {"word1", "word2"}):
+            raise InvalidInput(
+                f'{table.name} has "word1" and "word2", and also "{others[0]}". Choose what to '
+                "do with --job."
+            )
+        return "compare"
+    if "image" in has:
+        return "fit" if "word" in has else "label"
+    return "predict"
+
+
+def _answers(job: Job, k: int, options: Options, version: Version) -> dict[str, pa.DataType]:
+    answers = {"score": _REAL}
+    if job == "predict":
+        answers = {"rank": _WHOLE, "id": _TEXT, "path": _TEXT, "score": _REAL}
+        answers |= {"label": _TEXT} if version.manifest.labels else {}
+        answers |= {EXTRA + name: _TEXT for name in _gallery_columns(version)}
+    elif job == "label":
+        answers = ({"rank": _WHOLE} if k > 1 else {}) | {"label": _TEXT, "score": _REAL}
+        answers |= {"nearest_words": _TEXT} if options.explain else {}
+        answers |= {"vector": pa.list_(_REAL)} if options.vectors else {}
+    about_words = {"seen": pa.bool_(), **GROUNDING} if options.explain else {}
+    about_words |= {"vector": pa.list_(_REAL)} if options.vectors else {}
+    for prefix in _word_prefixes(job).values():
+        answers |= {prefix + name: kind for name, kind in about_words.items()}
+    return answers | {"error": _TEXT}
+
+
+def _word_prefixes(job: Job) -> dict[str, str]:
+    """For each column of words, what starts the names of the columns that describe them."""
+    return {need: f"{need}_" if need != "word" else "" for need in _NEEDS[job] if need != "image"}
+
+
+def _gallery_columns(version: Version) -> list[str]:
+    names: dict[str, object] = {}
+    for batch in version.table("gallery/pictures").select(["extra"]).to_batches(4096):
+        for extra in filter(None, batch["extra"].to_pylist()):
+            names |= orjson.loads(extra)
+    return list(names)

@@ -1,0 +1,152 @@
+"""Scoring a table from file to file, in chunks that a killed job keeps."""
+
+import errno
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version as installed_version
+from pathlib import Path
+
+import pyarrow as pa
+import xxhash
+from filelock import FileLock, Timeout
+
+from wordsight.addresses import absolute, is_url, open_file, reaching, stamp_of
+from wordsight.build.starter import open_bundle
+from wordsight.chunks import run_chunks
+from wordsight.errors import InvalidInput, LimitExceeded, WordsightError
+from wordsight.files import flush, read_arrow
+from wordsight.jobs.answering import Answerer
+from wordsight.jobs.images import named_files
+from wordsight.jobs.plan import Job, Options, Plan, make_plan
+from wordsight.pictures.folders import stamps_of
+from wordsight.progress import progress
+from wordsight.settings import Settings, read_settings
+from wordsight.tables import Table, check_writable, read_table, write_batches
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Summary:
+    job: Job
+    version: str
+    rows: int  # of the table
+    written: int = 0
+    failed: int = 0
+    first_error: str | None = None
+
+
+def score_table(
+    table: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    bundle: str | os.PathLike[str] | None = None,
+    k: int | None = None,
+    job: Job | None = None,
+    column: str | None = None,
+    image_column: str | None = None,
+    explain: bool = False,
+    vectors: bool = False,
+    ray_address: str | None = None,
+) -> Summary:
+    """Write the table's rows to `out`, each with its answers. Called again, it resumes.
+
+    The options are those of `wordsight score`. `out` appears only when it is complete.
+    """
+    options = Options.of(
+        k=k, job=job, column=column, image_column=image_column, explain=explain, vectors=vectors
+    )
+    settings = read_settings(bundle=bundle and os.fspath(bundle))
+    if k and k > settings.max_k:
+        raise LimitExceeded(f"k is over the limit of {settings.max_k:,}.")
+    address, target = absolute(table), check_writable(out).resolve()
+    unchanged = stamp_of(address)
+    local = address.removeprefix("file://")
+    if not is_url(local) and target.exists() and target.samefile(local):
+        raise InvalidInput(f"{out} is the table that is being read. Give --out another name.")
+    source = read_table(address, expect=options.column_names().values())
+    opened = open_bundle(settings)
+    version = opened.open()
+    plan = make_plan(source, options, version, str(Path.cwd()))
+    rows, fingerprint = _survey(source, plan, version.stamp, settings)
+    summary = Summary(plan.job, version.stamp, rows)
+    location = absolute(opened.location.address)
+    make_worker = partial(Answerer, plan, location, version.stamp, settings)
+    with _work_folder(target, fingerprint) as work:
+        parts = run_chunks(make_worker, source.batches(plan.chunk_rows), work, ray_address)
+        finished = work / f"finished{Path(out).suffix}"
+        write_batches(finished, plan.schema, _counted(parts, plan, summary))
+        if stamp_of(address) != unchanged:
+            shutil.rmtree(work)
+            raise InvalidInput(f"{source.name} changed while it was being scored. Run this again.")
+        finished.replace(target)
+        flush(target.parent)
+    return summary
+
+
+def _survey(table: Table, plan: Plan, stamp: str, settings: Settings) -> tuple[int, str]:
+    """Count the rows, and fingerprint all that the answers depend on.
+
+    Reading to the end also finds a fault in the file now, and not after hours of work.
+    """
+    limits = settings.model_dump(exclude={"bundle", "cache_dir", "threads"})
+    what = (installed_version("wordsight"), stamp, limits, plan.job, plan.places, plan.k)
+    digest = xxhash.xxh3_64(ascii((what, plan.chunk_rows, plan.schema.names)).encode())
+    with reaching(table.address), open_file(table.address) as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    rows = 0
+    for cells, _ in table.batches(plan.chunk_rows):
+        rows += len(cells)
+        if "image" in plan.places:
+            files = named_files(cells, plan)
+            digest.update(ascii((files, stamps_of(files))).encode())
+    return rows, digest.hexdigest()
+
+
+@contextmanager
+def _work_folder(target: Path, fingerprint: str) -> Iterator[Path]:
+    """A folder for parts, beside the output. It stays unless the job ends well."""
+    root = target.with_name(f".{target.name}.parts")
+    work = root / fingerprint
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(root / "lock", timeout=0):
+            for other in root.iterdir():
+                if other.is_dir() and other != work:
+                    log.info("The table, bundle or options have changed, so scoring starts anew.")
+                    shutil.rmtree(other)
+            work.mkdir(exist_ok=True)
+            for leftover in work.glob(".*.partial"):
+                leftover.unlink()
+            if any(work.iterdir()):
+                log.info("Resuming an unfinished run.")
+            yield work
+            shutil.rmtree(root, ignore_errors=True)
+    except Timeout:
+        raise InvalidInput(f"Another job is writing {target}. Wait for it to end.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise WordsightError(
+            f"There is no space left to write {target}. Free some, and run this again: it will "
+            "go on from where it stopped."
+        ) from None
+
+
+def _counted(parts: Iterator[Path], plan: Plan, summary: Summary) -> Iterator[pa.RecordBatch]:
+    with progress("Scoring rows", summary.rows) as advance:
+        for number, part in enumerate(parts):
+            answered = read_arrow(part)
+            errors = answered.columns[-1].drop_null()
+            summary.written += len(answered)
+            summary.failed += len(errors)
+            if len(errors) and summary.first_error is None:
+                summary.first_error = errors[0].as_py()
+            yield from answered.to_batches()
+            advance(min(plan.chunk_rows, summary.rows - number * plan.chunk_rows))
