@@ -11,6 +11,7 @@ from wordsight.retrieval.index import Index, Mask, Rows
 
 _FAISS_GPU_MAX = 2048  # for k, and for the lists searched
 _SCORES_AT_ONCE = 2**30
+_BLOCK, _FEW = 256, 16
 
 
 def on_gpu(index: Index, device: Device) -> "FaissGpuIndex | TorchIndex":
@@ -23,22 +24,46 @@ def on_gpu(index: Index, device: Device) -> "FaissGpuIndex | TorchIndex":
 
 class TorchIndex:
     def __init__(self, rows: Array, device: Device) -> None:
-        self._device = device
-        self._rows = device.put(rows)
+        import torch
+
+        from wordsight.graphs import Graphed
+
+        self._count = len(rows)
+        self._rows = torch.nn.functional.pad(device.put(rows), (0, 0, 0, -len(rows) % _BLOCK))
+        # Most queries have no filter and a small k, so one graph's best few serve them all.
+        few = min(_FEW, len(rows))
+        self._graphed = Graphed(lambda batch: self._best(batch, few, None), 32 * rows.shape[1])
 
     def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]:
         import torch
 
-        barred = None if allowed is None else torch.from_numpy(~allowed).to(self._rows.device)
-        scores, rows = [], []
-        for batch in self._device.put(queries).split(max(1, _SCORES_AT_ONCE // len(self._rows))):
-            products = batch @ self._rows.T
-            if barred is not None:
-                products.masked_fill_(barred, -torch.inf)
-            best = products.topk(k)
-            scores.append(self._device.get(best.values))
-            rows.append(best.indices.cpu().numpy())
-        return np.concatenate(scores), np.concatenate(rows)
+        barred = None if allowed is None else torch.from_numpy(~allowed).cuda()
+        found = torch.cat(
+            [
+                self._graphed(batch)
+                if barred is None and k <= _FEW
+                else self._best(batch.cuda(), k, barred).cpu()
+                for batch in torch.from_numpy(queries).split(_SCORES_AT_ONCE // self._count + 1)
+            ]
+        ).numpy()[:, :, :k]
+        return found[:, 0].astype(np.float32), found[:, 1].astype(np.int64)
+
+    def _best(self, queries: Any, k: int, barred: Any) -> Any:
+        """(n, d) → (n, 2, k): scores, and rows.
+
+        The best k rows lie in the k blocks with the best maxima, so only those are sorted.
+        """
+        import torch
+
+        scores = queries.to(self._rows.dtype) @ self._rows.T
+        scores[:, self._count :] = -torch.inf
+        if barred is not None:
+            scores[:, : self._count].masked_fill_(barred, -torch.inf)
+        blocks = scores.view(len(scores), -1, _BLOCK)
+        chosen = blocks.amax(2).topk(min(k, blocks.shape[1]), sorted=False).indices
+        best, places = blocks.take_along_dim(chosen[:, :, None], 1).flatten(1).topk(k)
+        rows = chosen.gather(1, places // _BLOCK) * _BLOCK + places % _BLOCK
+        return torch.stack([best.double(), rows.double()], 1)
 
 
 class FaissGpuIndex:

@@ -47,12 +47,12 @@ class SentenceEncoder:
             if len(ids) > self._special + ids.count(self._unknown)
         ]
         vectors = np.zeros((len(texts), self.spec.width), dtype=np.float32)
-        for rows in self._passes(known, [len(ids) for ids in tokens]):
-            ids = np.full((len(rows), len(tokens[rows[0]])), -1, dtype=np.int64)
-            for line, row in zip(ids, rows, strict=True):
-                line[: len(tokens[row])] = tokens[row]
-            mask = ids >= 0
-            vectors[rows] = self._forward(np.where(mask, ids, self._padding), mask.astype(np.int64))
+        lengths = [len(ids) for ids in tokens]
+        for rows in self._passes(known, lengths):
+            mask = np.arange(lengths[rows[0]]) < np.array([lengths[row] for row in rows])[:, None]
+            ids = np.full(mask.shape, self._padding, dtype=np.int64)
+            ids[mask] = [token for row in rows for token in tokens[row]]
+            vectors[rows] = self._forward(ids, mask.astype(np.int64))
         return unit(vectors) if normalise else vectors
 
     def _passes(self, rows: list[int], lengths: list[int]) -> Iterator[list[int]]:
@@ -111,12 +111,17 @@ def _convert(name: str, revision: str, folder: Path) -> None:
 def _on_gpu(name: str, revision: str, device: Device) -> Runtime:
     import torch
 
+    from wordsight.graphs import Graphed
     from wordsight.text.network import SentenceNetwork
 
     network = SentenceNetwork(locate(name, revision).folder).to("cuda", device.dtype)
+    graphed = Graphed(network, largest=16_384)
 
     def forward(ids: Tokens, mask: Tokens) -> Array:
-        with torch.inference_mode():
-            return device.get(network(torch.from_numpy(ids).cuda(), torch.from_numpy(mask).cuda()))
+        # Lengths in steps of 8 keep the graphs few.
+        more = (0, -ids.shape[1] % 8 if ids.shape[1] < 64 else 0)
+        pad = torch.nn.functional.pad
+        padded = pad(torch.from_numpy(ids), more, value=network.facts["padding"])
+        return graphed(padded, pad(torch.from_numpy(mask), more)).float().numpy()
 
     return forward, network.tokenizer, network.facts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from wordsight.arrays import Array
 from wordsight.bundle import EncoderSpec
 from wordsight.devices import choose_device
 from wordsight.errors import Outcome, WordsightError
+from wordsight.graphs import Graphed
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
 from wordsight.vision.networks import Network, load_network
@@ -22,7 +24,7 @@ T = TypeVar("T")
 Crop = np.ndarray[Any, np.dtype[np.uint8]]
 
 # Pictures in one pass. On a CPU, a few stay within a core's cache.
-CPU_PASS, GPU_PASS = 4, 256
+CPU_PASS, GPU_PASS = 4, 64
 
 # Versions that did not change the encoder share one copy of it.
 _loaded: WeakValueDictionary[object, "Encoder"] = WeakValueDictionary()
@@ -40,6 +42,9 @@ class Encoder:
         self._module = network.module.eval().requires_grad_(False).to(device.name, self._dtype)
         mean, std = torch.tensor([network.mean, network.std], device=device.name)[:, :, None, None]
         self._scale, self._shift = 1 / (255 * std), -mean / std
+        self._run: Callable[[torch.Tensor], torch.Tensor] = self._features
+        if device.is_cuda:
+            self._run = Graphed(self._features, largest=GPU_PASS * 3 * network.side**2)
         # A pass for each core beats all cores in one pass: no thread waits for another.
         self._pool = ThreadPoolExecutor(device.threads, "encoder", torch.set_num_threads, (1,))
 
@@ -70,8 +75,10 @@ class Encoder:
                 return error.with_traceback(None)
 
         if self._device.is_cuda:
-            passes = [list(self._pool.map(crop, part)) for part in _split(items, GPU_PASS)]
-            return [outcome for crops in passes for outcome in self._pass(crops)]
+            # The threads decode the next pictures while the GPU takes these.
+            crops = self._pool.map(crop, items)
+            passes = iter(lambda: list(islice(crops, GPU_PASS)), [])
+            return [outcome for part in passes for outcome in self._pass(part)]
         size = max(1, min(CPU_PASS, len(items) // self._device.threads))
         done = self._pool.map(lambda part: self._pass(list(map(crop, part))), _split(items, size))
         return [outcome for outcomes in done for outcome in outcomes]
@@ -95,10 +102,12 @@ class Encoder:
 
     def forward(self, crops: Crop) -> Array:
         """(n, side, side, 3) → (n, width)"""
-        with torch.inference_mode():
-            pixels = torch.from_numpy(crops).to(self._device.name).permute(0, 3, 1, 2)
-            pixels = torch.addcmul(self._shift, pixels, self._scale).to(self._dtype)
-            return self._module(pixels).float().cpu().numpy()
+        return self._run(torch.from_numpy(crops)).float().numpy()
+
+    @torch.inference_mode()
+    def _features(self, crops: torch.Tensor) -> torch.Tensor:
+        pixels = torch.addcmul(self._shift, crops.permute(0, 3, 1, 2), self._scale)
+        return self._module(pixels.to(self._dtype))
 
 
 def load_encoder(encoder: str | EncoderSpec, settings: Settings) -> Encoder:

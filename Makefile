@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DATA ?= ../shared/data
+
+.PHONY: run test lint protos chaos bench constraints
+
+run: $(VENV)/.core  ## Install, build the starter gallery, and serve it
+	$(BIN)/wordsight serve --redis auto --example justice --example freedom --example luck
+
+test: $(VENV)/.dev  ## Run the tests
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev  ## Check style, types and the layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+protos: $(VENV)/.dev  ## Regenerate the stubs, the OpenAPI document and the TypeScript types
+	$(BIN)/python -m protos.generate clients/python/wordsight_client/stubs
+
+chaos: $(VENV)/.dev  ## Kill, freeze and republish under load
+	$(BIN)/python -m benchmarks.chaos
+
+bench: $(VENV)/.dev  ## Time Wordsight beside its rivals, and rewrite docs/performance.md's tables
+	$(PIP) --editable ".[bench]"
+	$(BIN)/python -m benchmarks --data $(DATA) $(ARGS)
+
+constraints:  ## Pin what is installed
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Wordsight into $(VENV). The first time takes a few minutes."
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Wordsight and its test tools into $(VENV). The first time takes a few minutes."
+	$(PIP) --editable ".[dev]" --editable clients/python
+	@touch $(VENV)/.core $@
