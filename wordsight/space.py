@@ -33,7 +33,7 @@ class Space:
     def penalty(self, placed: Array) -> Array:
         """Weighted hubness, the mean cosine to the nearest mapped words: (n, d_space) → (n,)."""
         penalties = np.zeros(len(placed), dtype=np.float32)
-        if self.hubs is None:
+        if self.hubs is None or not self.hub_weight:
             return penalties
         count = min(HUB_NEIGHBOURS, len(self.hubs))
         for start in range(0, len(placed), 2048):

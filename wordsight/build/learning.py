@@ -2,46 +2,42 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from wordsight import wordnet
-from wordsight.arrays import Array
 from wordsight.build.gallery import Gallery
 from wordsight.build.options import BuildOptions
 from wordsight.build.recipes import Learner
 from wordsight.build.sources import embed_all
 from wordsight.bundle import Draft
 from wordsight.errors import InvalidInput
-from wordsight.mapping.experience import Source
+from wordsight.mapping.experience import Experience
 from wordsight.mapping.grounding import VOCABULARY_LIMIT
 from wordsight.mapping.stage import WEIGHTS
 from wordsight.mapping.words import balanced, word_hashes
+from wordsight.offensive import is_offensive
 from wordsight.settings import Settings
 from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
+from wordsight.vision.encoder import Encoder
 
 log = logging.getLogger(__name__)
-
-MEAN_SAMPLE = 20_000
 
 
 def learn(
     draft: Draft,
     gallery: Gallery,
     text: TextEncoders,
-    vision: Any,
+    vision: Encoder,
     options: BuildOptions,
     settings: Settings,
 ) -> Space:
     head = vision.head() if options.recipe == "blend" else None
     learner = Learner(gallery, head, text, options, settings.cache_dir)
-    if options.recipe == "blend":
-        fitted = learner.blend(_gallery_mean(gallery, options.seed), options.hold_out)
-    else:
-        fitted = learner.published(options.recipe, options.hold_out)
+    fitted = learner.fit(options.recipe, options.hold_out)
     _list_dropped(fitted.facts["labels_without_vector"], "the text encoders know no name of them")
     _list_dropped(
         fitted.facts.get("labels_with_few_pictures", []),
@@ -55,16 +51,11 @@ def learn(
         concepts, prototypes = fitted.prototypes
         draft.put_array("space/prototypes", prototypes)
         draft.put_table("space/concepts", pa.table({"concept": concepts}))
-    words = _put_experience(draft, fitted.experience, text.widths)
+    _put_experience(draft, fitted.experience)
+    words = fitted.experience.words
     size = _put_vocabulary(draft, words, text, options.vocabulary, settings)
     draft.fields["mapping"] = {"words": len(words), "vocabulary": size, **fitted.facts}
     return fitted.space
-
-
-def _gallery_mean(gallery: Gallery, seed: int) -> Array:
-    count = len(gallery.features)
-    rows = np.sort(np.random.default_rng(seed).permutation(count)[:MEAN_SAMPLE])
-    return gallery.features[rows].sum(axis=0, dtype=np.float32) / (len(rows) + 4)
 
 
 def _list_dropped(labels: Sequence[str], reason: str) -> None:
@@ -74,21 +65,25 @@ def _list_dropped(labels: Sequence[str], reason: str) -> None:
         log.warning("Not learnt from, because %s: %s%s.", reason, listed, more)
 
 
-def _put_experience(draft: Draft, sources: Sequence[Source], widths: Sequence[int]) -> list[str]:
-    """Store each distinct word once, in order of hash, and return the words."""
-    pairs = [word for source in sources for word in source.words]
-    hashes, first, inverse = np.unique(word_hashes(pairs), return_index=True, return_inverse=True)
+def _put_experience(draft: Draft, experience: Experience) -> None:
+    words = {"word": experience.words, "shown": _shown(experience)}
+    draft.put_table("experience/words", pa.table(words))
+    draft.put_array("experience/language", experience.language)
+    draft.put_array("mapping/hashes", experience.hashes)
+
+
+def _shown(experience: Experience) -> NDArray[np.bool_]:
+    """False for any name of one of WordNet's persons, and for its slurs. Users' own words show."""
+    hidden, own = np.zeros((2, len(experience.words)), dtype=bool)
     persons = wordnet.person_ids()
-    hidden = np.array(
-        [source.concepts[owner] in persons for source in sources for owner in source.owners]
-    )
-    shown = np.bincount(inverse, hidden) == 0
-    words = [pairs[row] for row in first]
-    language = np.vstack([source.language for source in sources])[first]
-    draft.put_table("experience/words", pa.table({"word": words, "shown": shown}))
-    draft.put_array("experience/language", balanced(language, widths))
-    draft.put_array("mapping/hashes", hashes)
-    return words
+    # Even where the person concept itself is held out, or the encoder's head lacks it.
+    person_names = word_hashes(name for wnid in persons for name in wordnet.names(wnid))
+    hidden |= np.isin(experience.hashes, person_names)
+    hidden |= np.fromiter(map(is_offensive, experience.words), dtype=bool)
+    if labels := experience.labels:
+        given = np.array([not wordnet.is_wnid(concept) for concept in labels.concepts])
+        own[experience.rows(labels)[given[labels.owners]]] = True
+    return own | ~hidden
 
 
 def _put_vocabulary(

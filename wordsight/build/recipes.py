@@ -1,8 +1,8 @@
 """Fitting each recipe to a gallery's experience, less what is held out."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,29 @@ from wordsight.build.gallery import Gallery
 from wordsight.build.options import BuildOptions
 from wordsight.build.sources import head_source, label_members, label_source, mean_features
 from wordsight.bundle import Recipe
+from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping import paper
-from wordsight.mapping.blend import fit_blend
-from wordsight.mapping.experience import Rows, Source
+from wordsight.mapping.blend_fit import fit_blend, fit_space
+from wordsight.mapping.experience import Experience, Rows, Source
+from wordsight.mapping.stage import make_map
 from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
 from wordsight.wordnet import Head
+
+SPACE_SAMPLE = 20_000
+HUB_SAMPLE = 1_000
 
 
 @dataclass(frozen=True)
 class Fitted:
     space: Space
     arrays: dict[str, Array]
-    experience: list[Source]
-    facts: dict[str, Any] = field(default_factory=dict)
+    map: Callable[[Array], Array]
+    experience: Experience
+    facts: dict[str, Any]
     # The prototype recipe answers with these: concepts, and their unit vectors in the space.
-    prototypes: tuple[Sequence[str], Array] | None = None
+    prototypes: tuple[Sequence[str], Array] | None
 
 
 @dataclass(frozen=True)
@@ -55,15 +61,29 @@ class Learner:
     def from_head(self) -> Source | None:
         return head_source(self.head, self.text, self.cache_dir) if self.head else None
 
-    def blend(self, mean: Array, hold_out: Sequence[str] = (), also: Iterable[str] = ()) -> Fitted:
-        """`hold_out` holds words, and `also` further concepts to leave out."""
+    @cached_property
+    def _blend_space(self) -> tuple[Space, Array]:
+        features = self.gallery.features
+        return fit_space(features[self._sample(len(features), SPACE_SAMPLE)].astype(np.float32))
+
+    def fit(self, recipe: Recipe, words: Sequence[str] = (), also: Iterable[str] = ()) -> Fitted:
+        """Hold out every concept that one of `words` names, and `also` these concepts."""
+        return (
+            self._blend(words, also) if recipe == "blend" else self._published(recipe, words, also)
+        )
+
+    def held_out(self, words: Sequence[str]) -> set[str]:
+        """The concepts, of the head and of the gallery, that have one of the words as a name."""
+        head = self.from_head.named(words) if self.from_head else set()
+        return head | self.from_labels.named(words)
+
+    def _blend(self, hold_out: Sequence[str], also: Iterable[str]) -> Fitted:
         if not self.head and not self.members:
             raise InvalidInput(
                 "This image encoder has no classifier head to learn words from, so the pictures "
                 "need labels. Give them with --labels, or use the default encoder."
             )
-        sources = [each for each in (self.from_head, self.from_labels) if each is not None]
-        held = set(also).union(*(source.named(hold_out) for source in sources))
+        held = self.held_out(hold_out).union(also)
         head = self.from_head.without(held) if self.from_head else None
         labels = self.from_labels.without(held)
         if not head and not labels:
@@ -71,18 +91,19 @@ class Learner:
                 "No word is left to learn from: each is held out or unknown to the text encoders. "
                 "Hold out fewer words, or choose other vectors with --text."
             )
-        space, arrays = fit_blend(head, labels, mean, self.text.widths, self.options.seed)
+        widths = self.text.widths
+        experience = Experience(head, labels, widths)
+        space, arrays = fit_blend(experience, *self._blend_space, widths, self.options.seed)
         facts = {
             "head_concepts": len(np.unique(head.owners)) if head else 0,
             "label_concepts": len(np.unique(labels.owners)),
+            "head_share": round(float(arrays["head_share"][0]), 2),
             "held_out_concepts": len(held),
             "labels_without_vector": self._without_vector(),
         }
-        return Fitted(space, arrays, [each for each in (head, labels) if each], facts)
+        return self._fitted("blend", space, arrays, experience, facts)
 
-    def published(
-        self, recipe: Recipe, hold_out: Sequence[str] = (), also: Iterable[str] = ()
-    ) -> Fitted:
+    def _published(self, recipe: Recipe, hold_out: Sequence[str], also: Iterable[str]) -> Fitted:
         """The prototype or the exemplar recipe."""
         small = self._too_small(recipe)
         unknown = self._without_vector()
@@ -105,7 +126,7 @@ class Learner:
             basis = paper.svd_basis(blocks, len(rows))
             source = replace(source, visual=mean_features(self.gallery, groups))
             counts = np.array([len(group) for group in groups], dtype=np.float32)
-        space = Space(np.zeros(len(basis), dtype=np.float32), basis.astype(np.float32))
+        space = Space(np.zeros(len(basis), dtype=np.float32), basis)
         matrix = paper.least_squares(source.language, source.visual @ basis, counts)
         facts = {
             "label_concepts": len(source),
@@ -115,7 +136,25 @@ class Learner:
         }
         # A held-out label teaches nothing, but its pictures can still be the answer.
         answers = (usable.concepts, space.place(usable.visual)) if recipe == "prototype" else None
-        return Fitted(space, {"matrix": matrix}, [source], facts, answers)
+        experience = Experience(None, source, self.text.widths)
+        return self._fitted(recipe, space, {"matrix": matrix}, experience, facts, answers)
+
+    def _fitted(
+        self,
+        recipe: Recipe,
+        space: Space,
+        arrays: dict[str, Array],
+        experience: Experience,
+        facts: dict[str, Any],
+        prototypes: tuple[Sequence[str], Array] | None = None,
+    ) -> Fitted:
+        language = experience.language
+        function = make_map(recipe, arrays, language, self.text.widths, Device())
+        hubs = function(language[self._sample(len(language), HUB_SAMPLE)])
+        return Fitted(replace(space, hubs=hubs), arrays, function, experience, facts, prototypes)
+
+    def _sample(self, count: int, size: int) -> Rows:
+        return np.sort(np.random.default_rng(self.options.seed).permutation(count)[:size])
 
     def commonest_names(self, source: Source) -> Source:
         """One pair a concept. Without static vectors to count by, its first name serves."""

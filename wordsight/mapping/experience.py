@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordsight.arrays import Array
-from wordsight.mapping.words import word_key
+from wordsight.mapping.words import balanced, word_hashes, word_key
 
 Rows = NDArray[np.intp]
 
@@ -63,3 +63,28 @@ class Source:
             words=[self.words[row] for row in rows],
             language=self.language[rows],
         )
+
+
+class Experience:
+    """Both sources, and their distinct words in order of hash."""
+
+    def __init__(self, head: Source | None, labels: Source | None, widths: Sequence[int]) -> None:
+        self.head, self.labels = head or None, labels or None
+        self.sources = [source for source in (self.labels, self.head) if source]
+        pairs = [word for source in self.sources for word in source.words]
+        self._label_pairs = len(labels or ())
+        hashes = word_hashes(pairs)
+        # Of spellings that differ in case, a label's stands for all, or else the lower-case one.
+        later = [row >= self._label_pairs and not word.islower() for row, word in enumerate(pairs)]
+        order = np.argsort(later, kind="stable")
+        self.hashes, first = np.unique(hashes[order], return_index=True)
+        chosen = order[first]
+        self.words = [pairs[row] for row in chosen.tolist()]
+        self._rows = np.searchsorted(self.hashes, hashes)
+        raw = [source.language for source in self.sources]
+        self.language = balanced((np.vstack(raw) if raw[1:] else raw[0])[chosen], widths)
+
+    def rows(self, source: Source) -> Rows:
+        """The row of each of a source's pairs among the words."""
+        cut = self._label_pairs
+        return self._rows[:cut] if source is self.labels else self._rows[cut:]

@@ -1,12 +1,12 @@
 """The recipes of Günther, Petilli, Vergallito and Marelli: an SVD, then least squares."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from wordsight.arrays import Array, unit
 from wordsight.devices import Device
+from wordsight.mapping.axes import principal_axes
 
 DIMENSIONS = 300
 EXEMPLARS = 20
@@ -28,19 +28,7 @@ class LinearMap:
 
 def svd_basis(blocks: Iterable[Array], rows: int) -> Array:
     """The leading right singular vectors of the stacked blocks, uncentred: (d_vision, ≤ 300)."""
-    from scipy.linalg import eigh
-
-    blocks = iter(blocks)
-    first = next(blocks).astype(np.float64)
-    width = first.shape[1]
-    count = min(DIMENSIONS, rows, width)
-    if rows <= width:
-        return np.linalg.svd(np.vstack([first, *blocks]), full_matrices=False)[2][:count].T
-    gram: Any = first.T @ first
-    for block in blocks:
-        wide = block.astype(np.float64)
-        gram += wide.T @ wide
-    return eigh(gram, subset_by_index=(width - count, width - 1))[1][:, ::-1]
+    return np.ascontiguousarray(principal_axes(blocks, rows)[1][:, :DIMENSIONS])
 
 
 def least_squares(language: Array, visual: Array, counts: Array | None = None) -> Array:

@@ -20,10 +20,16 @@ WEIGHTS = "mapping/weights/"
 
 
 def make_map(
-    recipe: Recipe, arrays: Mapping[str, Array], widths: Sequence[int], device: Device
+    recipe: Recipe,
+    arrays: Mapping[str, Array],
+    language: Array,
+    widths: Sequence[int],
+    device: Device,
 ) -> Callable[[Array], Array]:
     """A recipe's function from raw language vectors to unit visual vectors."""
-    return Blend(arrays, widths, device) if recipe == "blend" else LinearMap(arrays, device)
+    if recipe == "blend":
+        return Blend(arrays, language, widths, device)
+    return LinearMap(arrays, device)
 
 
 class Mapper:
@@ -34,7 +40,8 @@ class Mapper:
             name.removeprefix(WEIGHTS): version.array(name) for name in version.names(WEIGHTS)
         }
         widths = [encoder.width for encoder in version.manifest.text]
-        self._map = make_map(version.manifest.recipe, arrays, widths, self.device)
+        language = version.array("experience/language")
+        self._map = make_map(version.manifest.recipe, arrays, language, widths, self.device)
         self._hashes = version.array("mapping/hashes")
 
     def map(

@@ -1,0 +1,105 @@
+"""Fitting blend: its space, a memory for each source of experience, and their shares."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wordsight.arrays import Array, unit
+from wordsight.devices import Device
+from wordsight.mapping.axes import covariance_powers
+from wordsight.mapping.blend import Blend
+from wordsight.mapping.experience import Experience, Rows, Source
+from wordsight.mapping.memory import fit_memory, ridge
+from wordsight.space import Space
+
+# Pictures are multiplied by their covariance to the power −WHITENING. A head row is a linear
+# detector, so it takes the inverse of that, and its product with a picture is unchanged.
+WHITENING = 0.3
+# A small gallery's mean and covariance are drawn toward 0 and I, as if by so many more pictures.
+MEAN_PRIOR, COVARIANCE_PRIOR = 4, 100
+HEAD_WHITENING = 0.25
+# A word stands less for a concept whose first name it is not.
+LATER_NAME = 0.4
+HUB_WEIGHT = 0.4
+HEAD_SHARES = (0.5, 0.65, 0.35, 0.8, 0.2, 0.9, 0.1)
+# With fewer labels, held-out accuracy is noise, and the sources share alike.
+ENOUGH_LABELS = 50
+
+
+def fit_space(features: Array) -> tuple[Space, Array]:
+    """The space of a sample of pictures, and the matrix that takes head rows into it."""
+    mean = features.sum(axis=0) / (len(features) + MEAN_PRIOR)
+    floor = 0.05 + COVARIANCE_PRIOR / len(features)
+    basis, to_space = covariance_powers(features - mean, (-WHITENING, WHITENING), floor)
+    return Space(mean, basis), to_space
+
+
+def fit_blend(
+    experience: Experience, space: Space, to_space: Array, widths: Sequence[int], seed: int
+) -> tuple[Space, dict[str, Any]]:
+    """The weights that `Blend` reads, and the space with the weight of hubness set."""
+    head, labels, language = experience.head, experience.labels, experience.language
+    arrays: dict[str, Any] = {"head_share": np.float32([0.5 if head and labels else bool(head)])}
+    if head:
+        rows, values = _by_word(head, experience.rows(head), _head_rows(head.visual))
+        memory, gram, cross = fit_memory(language, rows, values)
+        arrays |= _within("head", memory)
+        arrays |= {"gist": _gist(gram, cross, len(rows)), "to_space": to_space}
+    if labels:
+        rows, values = _by_word(labels, experience.rows(labels), space.place(labels.visual))
+        if head and len(rows) >= ENOUGH_LABELS:
+            arrays["head_share"][0] = _best_share(arrays, language, rows, values, widths, seed)
+        arrays |= _within("labels", fit_memory(language, rows, values)[0])
+    return replace(space, hub_weight=HUB_WEIGHT), arrays
+
+
+def _head_rows(weights: Array) -> Array:
+    """Centred, of length 1, and with the few directions that most rows share turned down."""
+    # A head's only remaining row has no mean to be told from.
+    rows = unit(weights - weights.mean(axis=0) * (len(weights) > 1))
+    return unit(rows @ covariance_powers(rows, [-HEAD_WHITENING], 0.05)[0])
+
+
+def _by_word(source: Source, pair_rows: Rows, visual: Array) -> tuple[Rows, Array]:
+    """The source's distinct words, each with the mean direction of the concepts that it names."""
+    from scipy.sparse import csr_array
+
+    rows, words = np.unique(pair_rows, return_inverse=True)
+    first = np.diff(source.owners, prepend=-1) != 0
+    weights = np.where(first, 1, LATER_NAME).astype(np.float32)
+    senses = csr_array((weights, (words, source.owners)), shape=(len(rows), len(visual)))
+    return rows, unit(senses @ visual)
+
+
+def _gist(gram: Array, cross: Array, words: int) -> Array:
+    """A strongly regularised ridge map, evened out so that no few directions rule it."""
+    left, values, right = np.linalg.svd(ridge(gram, cross, words / 500), full_matrices=False)
+    return (left * np.sqrt(values / values[0])) @ right
+
+
+def _best_share(
+    arrays: dict[str, Any],
+    language: Array,
+    rows: Rows,
+    values: Array,
+    widths: Sequence[int],
+    seed: int,
+) -> float:
+    """The head's share under which held-out labels best find their own pictures among theirs."""
+    order = np.random.default_rng(seed).permutation(len(rows))
+    held, kept = np.split(order, [min(len(rows) // 4, 500)])
+    trial = arrays | _within("labels", fit_memory(language, rows[kept], values[kept])[0])
+    blend, words = Blend(trial, language, widths, Device()), language[rows[held]]
+    by_head, by_labels = blend.from_head(words), blend.from_labels(words)[0]
+
+    def reciprocal_rank(share: float) -> float:
+        scores = (share * by_head + (1 - share) * by_labels) @ values[held].T
+        return float(np.mean(1 / (scores >= scores.diagonal()[:, None]).sum(axis=1)))
+
+    return max(HEAD_SHARES, key=reciprocal_rank)
+
+
+def _within(source: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {f"{source}/{name}": array for name, array in arrays.items()}
