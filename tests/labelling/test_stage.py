@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from wordsight.arrays import unit
 from wordsight.bundle import Bundle, EncoderSpec
+from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import Classifier, write_classifier
 from wordsight.labelling.ranking import highest
@@ -35,7 +36,7 @@ LAYERS = [(normal(8, 6), normal(8)), (normal(4, 8), normal(4)), (normal(3, 4) / 
 TRAINED = Classifier(LAYERS, ["dog", "cat", "dog"], list("abcde"), unit(normal(5, 4)))
 
 
-def stage(folder, *, head=True, classifier=None):
+def stage(folder, *, head=True, classifier=None, device="cpu"):
     bundle = Bundle(folder, Settings())
     with bundle.writing(create=True) as draft:
         spec = EncoderSpec(kind="timm", name="some-encoder", revision="0", width=6)
@@ -50,7 +51,7 @@ def stage(folder, *, head=True, classifier=None):
             draft.put_table("head/concepts", pa.table({"name": NAMES, "person": PERSON}))
         if classifier:
             write_classifier(draft, classifier)
-    return Labeller(bundle.open(), Settings(device="cpu"))
+    return Labeller(bundle.open(), Settings(device=device))
 
 
 def scores(entries, field):
@@ -127,6 +128,20 @@ def test_an_answer_does_not_depend_on_its_batch(tmp_path, classifier):
         for field in ("label", "word"):
             together = scores(answers[row][f"{field}s"], field)
             assert scores(alone[f"{field}s"], field) == pytest.approx(together, abs=1e-5)
+
+
+@pytest.mark.skipif(not choose_device(Settings()).is_cuda, reason="There is no GPU.")
+@pytest.mark.parametrize("classifier", [None, TRAINED])
+def test_a_gpu_agrees_with_the_cpu(tmp_path, classifier):
+    pictures = [(features, 9, False) for features in normal(50, 6)]
+    on_cpu, on_gpu = (
+        stage(tmp_path / device, classifier=classifier, device=device).label(pictures)
+        for device in ("cpu", "cuda")
+    )
+    for first, second in zip(on_cpu, on_gpu, strict=True):
+        for field in ("label", "word"):
+            expected = scores(first[f"{field}s"], field)
+            assert scores(second[f"{field}s"], field) == pytest.approx(expected, abs=0.01)
 
 
 @given(st.lists(st.floats(-1, 1, width=32), max_size=30), st.integers(1, 40))

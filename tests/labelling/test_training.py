@@ -13,7 +13,7 @@ from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import linear
 from wordsight.labelling.examples import split
 from wordsight.labelling.network import Network
-from wordsight.labelling.presets import DEFAULT_BETA, PRESETS
+from wordsight.labelling.presets import PRESETS
 from wordsight.labelling.training import read, train
 from wordsight.settings import Settings
 
@@ -99,7 +99,7 @@ def test_the_quick_preset_keeps_up_with_logistic_regression_at_any_scale(scale):
     x, y = EXAMPLES.features, EXAMPLES.classes
     regression = LogisticRegression(max_iter=500).fit(x[PARTS.training], y[PARTS.training])
     examples = EXAMPLES._replace(features=(x + 5) * scale)
-    model = trained(examples=examples, preset=PRESETS["quick"], beta=DEFAULT_BETA)
+    model = trained(examples=examples, preset=PRESETS["quick"]._replace(max_epochs=5))
 
     expected = regression.score(x[PARTS.held_out], y[PARTS.held_out])
     assert held_out(model, examples=examples).accuracy >= expected - 0.04

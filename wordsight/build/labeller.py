@@ -22,7 +22,7 @@ from wordsight.labelling.presets import (
     PresetName,
     check_beta,
 )
-from wordsight.labelling.training import read, train
+from wordsight.labelling.training import read, refit, train
 from wordsight.progress import progress
 from wordsight.settings import Settings, read_settings
 
@@ -69,19 +69,15 @@ def train_labeller(
         space = Targets(targets, version, settings)
         examples = classes.examples(space)
         parts = split(examples.classes, seed)
+        size = PRESETS[preset]
         with progress("Epochs", None) as advance:
-            trained = train(
-                examples,
-                parts,
-                labels,
-                beta=beta,
-                preset=PRESETS[preset],
-                seed=seed,
-                device=device,
-                on_epoch=advance,
-            )
+            plan: dict[str, Any] = {"beta": beta, "preset": size, "seed": seed, "device": device}
+            measured = train(examples, parts, labels, on_epoch=advance, **plan)
+            served = measured
+            if size.refit:
+                served = refit(measured, examples, parts, labels, on_epoch=advance, **plan)
         words, vectors = space.vocabulary(classes.labels + labels)
-        write_classifier(draft, Classifier(trained.layers, trained.labels, words, vectors))
+        write_classifier(draft, Classifier(served.layers, served.labels, words, vectors))
         draft.fields["labelling"] = {
             "preset": preset,
             "beta": beta,
@@ -91,10 +87,10 @@ def train_labeller(
             "targets": space.spec.name,
             "targets_revision": space.spec.revision,
             "target_length": round(examples.target_length, 3),
-            "epochs": trained.epochs,
-            "training_pictures": len(parts.training),
+            "epochs": measured.best_epoch,
+            "training_pictures": len(examples.classes if size.refit else parts.training),
             "held_out_pictures": len(parts.held_out),
-            "accuracy": round(read(trained, examples, parts.held_out, labels, device).accuracy, 4),
+            "accuracy": round(read(measured, examples, parts.held_out, labels, device).accuracy, 4),
         }
     return store.open()
 

@@ -8,13 +8,14 @@ import xxhash
 
 from wordsight import wordnet
 from wordsight.arrays import Array, unit
+from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput
 from wordsight.files import atomic
 from wordsight.offensive import is_offensive
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
-from wordsight.text.sentence import DEFAULT, SentenceEncoder
+from wordsight.text.sentence import SentenceEncoder
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Targets:
         self._encoder = (
             SentenceEncoder(own[0].name, settings, own[0].revision)
             if own and name is None
-            else TextEncoders.create([name or DEFAULT], None, settings).encoders[0]
+            else TextEncoders.create([name or DEFAULT_TEXT], None, settings).encoders[0]
         )
         self.spec = self._encoder.spec
         self._cache = settings.cache_dir / "dictionaries"

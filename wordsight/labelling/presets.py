@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from wordsight.errors import InvalidInput
 
 BETAS = (0.0, 0.1, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0)
-DEFAULT_BETA = 0.1
+DEFAULT_BETA = 1.0
 MAX_BETA = 1000.0
 SELF_SUPERVISED = "facebook/dinov2-small"
 
@@ -22,10 +22,12 @@ class Preset(NamedTuple):
     standardise: bool = False
     # A small gallery is repeated within an epoch, or patience would run out after a few steps.
     min_steps: int = 1
+    # Once measured, learn from the pictures that were kept back too, and serve that network.
+    refit: bool = False
 
 
 PRESETS: dict[PresetName, Preset] = {
-    "quick": Preset((512,), 1e-3, 128, 100, 3, standardise=True, min_steps=20),
+    "quick": Preset((512, 512), 1e-3, 128, 100, 3, standardise=True, min_steps=20, refit=True),
     "paper": Preset((4096, 4096), 3e-5, 128, 500, 5),
 }
 

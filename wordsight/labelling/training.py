@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ class Trained(NamedTuple):
     layers: list[Layer]  # float32 arrays that take raw features
     labels: list[str]  # one for each unit of the label layer
     epochs: int
+    best_epoch: int
 
 
 class Reading(NamedTuple):
@@ -89,10 +90,30 @@ def train(
     weights, bias = layers[0]
     layers[0] = (weights / scale, bias - weights @ mean / scale)
     if beta > 0:
-        return Trained(layers, distinct.names, epoch)
+        return Trained(layers, distinct.names, epoch, best_epoch)
     semantic = _semantic(layers, examples.features[split.validation], device)
     layers[-1] = _nearest_target(semantic, examples.classes[split.validation], examples.targets)
-    return Trained(layers, list(labels), epoch)
+    return Trained(layers, list(labels), epoch, best_epoch)
+
+
+def refit(
+    trained: Trained,
+    examples: Examples,
+    split: Split,
+    labels: Sequence[str],
+    *,
+    beta: float,
+    preset: Preset,
+    **options: Any,
+) -> Trained:
+    """Train afresh on every picture, for as many epochs as served `trained` best."""
+    everything = Split(np.concatenate(split), split.validation, split.held_out[:0])
+    schedule = preset._replace(max_epochs=trained.best_epoch, patience=trained.best_epoch)
+    again = train(examples, everything, labels, beta=beta, preset=schedule, **options)
+    if beta == 0:
+        # A temperature set on pictures that the network has learnt would be overconfident.
+        again.layers[-1] = trained.layers[-1]
+    return again
 
 
 def read(

@@ -8,7 +8,7 @@ from wordsight.studies.labelling.findings import write_findings
 from wordsight.studies.labelling.sweep import Grid, sweep
 
 SETTINGS = Settings(threads=1)
-GRID = Grid(blobs(), {"<b>$x_$": [0, 1, 2], "_pair": [6, 7]}, SMALL, range(2), (0.0, 0.3, 5.0))
+GRID = Grid(blobs(), {"<b>$x_$": [0, 1, 2], "_pair": [6, 7]}, SMALL, range(2), (0.0, 5.0, 100.0))
 ONE_SEED = GRID._replace(seeds=range(1))
 
 

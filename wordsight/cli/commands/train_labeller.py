@@ -65,7 +65,8 @@ def train_labeller(
         "Learnt {labels:,} labels from {training_pictures:,} pictures at β = {beta:g}, "
         "in {epochs} epochs.\n"
         "Targets: {targets}, of mean length {target_length:.2f}.\n"
-        "Held-out accuracy: {accuracy:.1%} of {held_out_pictures:,} pictures."
+        "Held-out accuracy: {accuracy:.1%} of {held_out_pictures:,} pictures, measured on a "
+        "network that had not seen them."
     )
     print(plain(summary.format(**facts)))
     print(f"Published version {version.stamp}.")
