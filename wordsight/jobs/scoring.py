@@ -4,12 +4,13 @@ import errno
 import logging
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from typing import cast
 
 import pyarrow as pa
 import xxhash
@@ -80,7 +81,9 @@ def score_table(
     with _work_folder(target, fingerprint) as work:
         parts = run_chunks(make_worker, source.batches(plan.chunk_rows), work, ray_address)
         finished = work / f"finished{Path(out).suffix}"
-        write_batches(finished, plan.schema, _counted(parts, plan, summary))
+        # Closed at once if writing fails, so that a cluster stops working too.
+        with closing(cast("Generator[Path]", parts)):
+            write_batches(finished, plan.schema, _counted(parts, plan, summary))
         if stamp_of(address) != unchanged:
             shutil.rmtree(work)
             raise InvalidInput(f"{source.name} changed while it was being scored. Run this again.")

@@ -193,8 +193,11 @@ def _tar_entries(
             if place:
                 # A member's own date says little: many tools write the same one for all.
                 yield Entry(prefix + path, place, f"{archive.stamp}-{place.offset}")
-        # tarfile takes a file that stops between two members for one that is complete.
-        if not nested and file.tell() - tar.offset < tarfile.BLOCKSIZE:
+        # tarfile takes a cut or a garbled header for the end. Reading on also checks gzip's CRC.
+        if not nested and (
+            file.tell() - tar.offset < tarfile.BLOCKSIZE
+            or any(file.read(2**16)[: tarfile.BLOCKSIZE])
+        ):
             raise EOFError("it has no end mark")
 
 

@@ -1,6 +1,7 @@
 """Listing the pictures of a source, and reading them."""
 
 import heapq
+import logging
 import os
 import unicodedata
 from collections import defaultdict, deque
@@ -20,6 +21,8 @@ from wordsight.pictures.listings import label_from_table, list_table
 from wordsight.tables import TABLE_SUFFIXES
 
 __all__ = ["Entry", "list_entries", "read_entries", "read_places"]
+
+log = logging.getLogger(__name__)
 
 
 def list_entries(
@@ -75,18 +78,31 @@ def read_places(
 
 
 def _list_folder(address: str) -> list[Entry]:
-    """Its Parquet shards if it has any, or else its pictures, or else those of its archives."""
+    """Its pictures or its Parquet shards', whichever are more; with neither, its archives'."""
     files = list_files(address)
-    return (
-        list_datasets(each for each in files if each.path.lower().endswith(".parquet"))
-        or pictures_among(files)
-        or [
-            entry
-            for path, file, stamp in files
-            if ARCHIVE_SUFFIX.search(path)
-            for entry in list_archive(Archive(file.address, stamp), ARCHIVE_SUFFIX.sub("/", path))
-        ]
-    )
+    loose = pictures_among(files)
+    shards = [each for each in files if each.path.lower().endswith(".parquet")]
+    archives = [each for each in files if ARCHIVE_SUFFIX.search(each.path)]
+    try:
+        stored = list_datasets(shards)
+    except InvalidInput:
+        if len(loose) <= len(shards):
+            raise
+        stored = []  # a stray file among photographs
+    if stored and len(stored) >= len(loose):
+        return stored
+    if len(archives) > len(loose) > 0:
+        log.warning(
+            "The %d archives in %s are left out, since it has pictures too. To read them, move "
+            "the pictures away.",
+            len(archives),
+            shown(address),
+        )
+    return loose or [
+        entry
+        for path, file, stamp in archives
+        for entry in list_archive(Archive(file.address, stamp), ARCHIVE_SUFFIX.sub("/", path))
+    ]
 
 
 def _list_file(address: str) -> list[Entry]:

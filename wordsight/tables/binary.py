@@ -54,7 +54,7 @@ def workbook_table(address: str, expect: Collection[str]) -> Table:
         with open_file(address) as file:
             book = CalamineWorkbook.from_filelike(file)
         visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        sheets = [book.get_sheet_by_name(sheet.name) for sheet in visible]
+        sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in visible]
     except CalamineError as error:
         raise InvalidInput(
             f"{name} cannot be read as a workbook ({error}). Save it again, with no password."

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import orjson
 import pyarrow as pa
+from pydantic_core import from_json, to_json
 
 from wordsight.addresses import open_file, reaching, shown
 from wordsight.errors import InvalidInput
@@ -126,7 +126,10 @@ class JsonLines(Table):
             for key, kind in zip(self._keys, self.schema.types, strict=True):
                 cells = [record.get(key) if record else None for _, record in some]
                 if isinstance(kind, pa.JsonType):
-                    cells = [None if cell is None else orjson.dumps(cell) for cell in cells]
+                    cells = [
+                        None if cell is None else to_json(cell, inf_nan_mode="null")
+                        for cell in cells
+                    ]
                 columns.append(pa.array(cells, kind))
             yield Batch(pa.record_batch(columns, schema=self.schema), faults)
 
@@ -134,8 +137,8 @@ class JsonLines(Table):
         for number, line in enumerate(lines(self.address), 1):
             if line.strip():
                 record = None
-                with suppress(orjson.JSONDecodeError):
-                    record = orjson.loads(line)
+                with suppress(ValueError):
+                    record = from_json(line, allow_inf_nan=True)  # as Python's json writes it
                 yield number, record if isinstance(record, dict) else None
 
 

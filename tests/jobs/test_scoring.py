@@ -1,0 +1,164 @@
+import csv
+import json
+import os
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from wordsight.build.update import update
+from wordsight.bundle import Bundle
+from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.jobs import score_table
+from wordsight.pictures.decode import picture_id
+
+SAME = 0.002
+
+
+@pytest.fixture
+def scored(bundle, tmp_path):
+    """Score a CSV text, and give the summary and the output's rows."""
+
+    def score(text, **options):
+        (tmp_path / "in.csv").write_text(text, encoding="utf-8")
+        options = {"bundle": bundle} | options
+        summary = score_table(tmp_path / "in.csv", tmp_path / "out.jsonl", **options)
+        lines = (tmp_path / "out.jsonl").read_bytes().splitlines()
+        return summary, [json.loads(line) for line in lines]
+
+    return score
+
+
+def test_words_get_the_librarys_matches_in_order(scored, model):
+    words = ["dog", "null", "NA", "nan", "true", "dog"]
+    summary, rows = scored("Word;n\n" + "".join(f"{w};00{n}\n" for n, w in enumerate(words)), k=2)
+    assert list(rows[0]) == ["Word", "n", "rank", "id", "path", "score", "label", "error"]
+    expected = [
+        (result.text, f"00{n}", rank, match.id, match.path, pytest.approx(match.score, abs=SAME))
+        for n, result in enumerate(model.predict(words, k=2).results)
+        for rank, match in enumerate(result.matches, 1)
+    ]
+    assert [tuple(row.values())[:6] for row in rows] == expected
+    assert (summary.rows, summary.written, summary.failed) == (6, 12, 0)
+
+
+def test_a_bad_row_gets_an_error_cell_and_is_counted(scored):
+    summary, rows = scored(f"word,n\n,1\n{'x' * 200_000},2\na,b,c\ncat,4\n", k=1)
+    assert [row["error"] is None for row in rows] == [False, False, False, True]
+    assert [row["score"] is None for row in rows] == [True, True, True, False]
+    assert summary.failed == 3
+    assert "empty" in summary.first_error
+
+
+def test_word_pairs_keep_their_own_score_and_error_columns(scored, model):
+    _, (row,) = scored("word1,word2,Score,error,wordsight_score\ncat,dog,1,2,3\n", explain=True)
+    assert (row["Score"], row["error"], row["wordsight_score"]) == ("1", "2", "3")
+    expected = model.compare([("cat", "dog")]).results[0].score
+    assert row["wordsight_wordsight_score"] == pytest.approx(expected, abs=SAME)
+    assert row["wordsight_error"] is None
+    assert row["word1_nearest_words"] != row["word2_nearest_words"]
+
+
+def test_explain_and_vectors_add_the_librarys_measures(scored, model):
+    _, rows = scored("word\nanimal\nhowever\n", k=1, explain=True, vectors=True)
+    results = model.predict(["animal", "however"], explain=True, vectors=True).results
+    assert [row["seen"] for row in rows] == [True, False]
+    for row, result in zip(rows, results, strict=True):
+        assert row["vector"] == pytest.approx(result.vector, abs=SAME)
+        assert row["mean_similarity"] == pytest.approx(result.explanation.mean_similarity, abs=SAME)
+        assert row["nearest_words"].startswith(result.explanation.nearest_words[0].word)
+
+
+def test_a_picture_is_named_by_path_or_id_and_a_bad_one_fails_alone(
+    scored, model, pictures, tmp_path, monkeypatch
+):
+    dog = shutil.copy(pictures / "animal/0.png", tmp_path / "my dog.png")
+    (tmp_path / "broken.png").write_bytes(b"\x89PNG")
+    monkeypatch.chdir(pictures)
+    cells = ["my dog.png", dog, "animal/0.png", picture_id(dog.read_bytes())]
+    cells += ["broken.png", "lost.png", "", ".", "x" * 5000, "0" * 24, "unknown://x"]
+    summary, rows = scored("word,image\n" + "".join(f"dog,{cell}\n" for cell in cells))
+    expected = model.fit([("dog", dog)]).results[0].score
+    assert [row["score"] for row in rows[:4]] == pytest.approx([expected] * 4, abs=SAME)
+    assert summary.failed == 7
+
+
+def test_pictures_get_their_labels(scored, model, pictures):
+    apple = pictures / "fruit/0.png"
+    labels = model.label(apple, k=2).results[0].labels
+    _, (row,) = scored(f"image\n{apple}\n")
+    assert list(row) == ["image", "label", "score", "error"]
+    assert (row["label"], row["score"]) == (labels[0].label, pytest.approx(labels[0].score, SAME))
+    _, rows = scored(f"file,word\n{apple},x\n", k=2, image_column="file", job="label", vectors=True)
+    assert [(row["rank"], row["label"]) for row in rows] == [
+        (1, labels[0].label),
+        (2, labels[1].label),
+    ]
+
+
+def test_parquet_keeps_its_types_and_may_hold_the_pictures(bundle, pictures, tmp_path):
+    image = {"bytes": (pictures / "fruit/0.png").read_bytes(), "path": None}
+    when = pa.array([1, None], pa.timestamp("ns"))
+    table = pa.table({"word": ["apple", "bus"], "image": [image] * 2, "when": when})
+    pq.write_table(table, tmp_path / "in.parquet")
+    for name in ("out.parquet", "out.csv", "out.jsonl"):
+        assert score_table(tmp_path / "in.parquet", tmp_path / name, bundle=bundle).failed == 0
+    out = pq.read_table(tmp_path / "out.parquet")
+    assert out.select(table.column_names).equals(table)
+    apple, bus = out["score"].to_pylist()
+    assert apple > bus
+
+
+def test_the_gallerys_own_columns_come_with_each_match(scored, own_bundle, pictures, settings):
+    listing = own_bundle.parent / "gallery.csv"
+    rows = [f"{path},cdn/{path.name},x" for path in sorted(pictures.glob("fruit/*"))]
+    listing.write_text("\n".join(["path,url,error", *rows]))
+    update(Bundle(own_bundle, settings), str(listing), settings, labels="folders")
+    _, (row,) = scored("word\nbanana\n", k=1, bundle=own_bundle)
+    assert (row["url"], row["wordsight_error"], row["error"]) == ("cdn/1.png", "x", None)
+
+
+def test_a_formula_does_not_reach_a_spreadsheet(bundle, tmp_path):
+    (tmp_path / "in.txt").write_text("=1+1\n")
+    score_table(tmp_path / "in.txt", tmp_path / "out.csv", bundle=bundle, k=1)
+    with (tmp_path / "out.csv").open(newline="") as file:
+        assert [row["word"] for row in csv.DictReader(file)] == ["'=1+1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("term,count\ncat,1\n", {}, r"\(found: term, count\)\. Name one with --column"),
+        ("word\ncat\n", {"column": "term"}, 'no "term" column'),
+        ("word,word1,word2\na,b,c\n", {}, "--job"),
+        ("word\ncat\n", {"job": "fit"}, "--image-column"),
+        ("word\ncat\n", {"k": 0}, "k: "),
+        ("word\n" + "cat\n" * 5000 + '"dog\n', {}, "line 5002"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_table_that_does_not_fit_is_refused_before_any_work(
+    text, options, cause, scored, tmp_path
+):
+    with pytest.raises(InvalidInput, match=cause):
+        scored(text, **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_another_column_can_hold_the_words_and_a_table_may_have_no_rows(scored):
+    assert scored("Stimuli\nterm,n\ncat,1\n", column="Term")[0].written == 5
+    assert scored("word\n")[1] == []
+    with pytest.raises(LimitExceeded):
+        scored("word\ncat\n", k=10**9)
+
+
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_the_input_is_never_overwritten(link, bundle, tmp_path):
+    out = table = tmp_path / "in.csv"
+    table.write_text("word\ncat\n")
+    if link:
+        link(table, out := tmp_path / "alias.csv")
+    with pytest.raises(InvalidInput, match="being read"):
+        score_table(table, out, bundle=bundle)
+    assert table.read_text() == "word\ncat\n"

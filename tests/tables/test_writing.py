@@ -1,0 +1,57 @@
+import csv
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordsight.errors import InvalidInput
+from wordsight.tables import read_table, write_batches, write_rows
+
+TEXT = st.text(st.sampled_from("aé ,;\"'\n\r\t=+-@1😀"), max_size=6)
+
+
+def csv_rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def test_a_formula_is_defused_and_a_number_is_not(tmp_path):
+    formulas = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", " =1"]
+    harmless = ["-0.36", "+1e-5", "-1,5", "-", "a=b"]
+    write_rows(tmp_path / "a.csv", [{"=name": cell, "n": -1.5} for cell in formulas + harmless])
+    header, *rows = csv_rows(tmp_path / "a.csv")
+    assert header == ["'=name", "n"]
+    assert rows == [[cell, "-1.5"] for cell in [f"'{each}" for each in formulas] + harmless]
+
+
+@given(st.lists(TEXT, min_size=1, max_size=5))
+def test_any_text_survives_each_format(tmp_path, texts):
+    rows = [{"n": number, "word": text} for number, text in enumerate(texts)]
+    for suffix in ("csv", "jsonl", "parquet"):
+        write_rows(tmp_path / f"a.{suffix}", rows)
+    assert pq.read_table(tmp_path / "a.parquet").to_pylist() == rows
+    assert list(map(json.loads, (tmp_path / "a.jsonl").read_bytes().splitlines())) == rows
+    for (_, cell), text in zip(csv_rows(tmp_path / "a.csv")[1:], texts, strict=True):
+        assert cell in (text, f"'{text}")
+        assert not cell.lstrip().startswith(("=", "@"))
+    again = read_table(tmp_path / "a.csv", expect=["word"]).column("word")
+    assert again == [row[1].strip() for row in csv_rows(tmp_path / "a.csv")[1:]]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def batches():
+        yield pa.record_batch({"a": [1]})
+        raise InvalidInput("stop")
+
+    (tmp_path / "a.csv").write_text("old")
+    with pytest.raises(InvalidInput):
+        write_batches(tmp_path / "a.csv", pa.schema({"a": pa.int64()}), batches())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_unknown_format_is_refused(tmp_path):
+    with pytest.raises(InvalidInput, match=r"must end in one of \.csv"):
+        write_rows(tmp_path / "a.xlsx", [{"a": 1}])
