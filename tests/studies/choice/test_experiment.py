@@ -112,6 +112,8 @@ def test_order_and_sides_follow_from_the_participants_id(make_study, page):
 def test_without_consent_nothing_is_shown_and_a_wrong_list_is_refused(make_study, page):
     study = make_study(WORDS)
     page.goto(start_page(study, ""))
+    page.wait_for_selector("button")
+    assert page.inner_text("main").startswith("Words and pictures")
     page.get_by_role("button", name="I do not agree").click()
     page.wait_for_selector("text=You have not taken part")
     page.goto(start_page(study, "?list=<b>9"))

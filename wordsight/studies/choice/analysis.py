@@ -63,7 +63,8 @@ def _participants(
     if not finished and not any(each.participant for each in passed_over):
         why = f" One file is {passed_over[0].reason}" if passed_over else ""
         raise InvalidInput(f"There are no answers in {', '.join(map(str, sources))}.{why}")
-    everyone = {each.participant.casefold() for each in [*finished, *passed_over]}
+    everyone = {run.participant.casefold() for run in finished}
+    everyone |= {each.participant.casefold() for each in passed_over}
     if unknown := [name for name in named if name.casefold() not in everyone]:
         raise InvalidInput(
             f"{unknown[0]!r} cannot be excluded: no answers carry that id. Check its spelling."
@@ -98,7 +99,8 @@ def _trials(study: Study, runs: Sequence[Run], summary: Summary) -> tuple[list[R
             "word": items[trial.word.casefold()]["word"],
             "chose_prediction": int(row["chosen"] == trial.target),
             "prediction_side": "left" if row["left"] == trial.target else "right",
-            **{name: row[name] for name in ("rt", "trial", "list", "experiment")},
+            **{name: row[name] for name in ("rt", "trial", "experiment")},
+            "list": trial.list,
         }
         for run, trial, row in answers
         if trial.word.casefold() in items

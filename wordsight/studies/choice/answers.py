@@ -11,10 +11,7 @@ from wordsight.studies.choice.cells import Record, read_records
 from wordsight.studies.choice.experiment import Trial
 from wordsight.tables import TABLE_SUFFIXES
 
-COLUMNS = (
-    *("experiment", "participant", "run", "started", "list"),
-    *("trial", "left", "right", "chosen", "rt"),
-)
+COLUMNS = ("experiment", "participant", "run", "started", "trial", "left", "right", "chosen", "rt")
 CATCH_PASS = (8, 10)
 
 
@@ -111,18 +108,18 @@ def _checked(file: Path, rows: Sequence[Record], keys: Mapping[str, Sequence[Tri
     first = rows[0]
     if first["experiment"] not in keys:
         raise InvalidInput("from another study: this one has no key to it")
-    due = {
-        frozenset((trial.target, trial.other)): trial
-        for trial in keys[first["experiment"]]
-        if trial.list in ("", first["list"])
-    }
+    key = {frozenset((trial.target, trial.other)): trial for trial in keys[first["experiment"]]}
     answers = {}
     for row in rows:
         pair = frozenset((row["left"], row["right"]))
-        if row["chosen"] in pair and pair in due:
-            answers[pair] = due[pair], row
+        if row["chosen"] in pair and pair in key:
+            answers[pair] = key[pair], row
+    # Those who stopped among the catch trials have shown no list, so any will do for them.
+    number = max((trial.list for trial, _ in answers.values()), default="")
+    number = number or max(trial.list for trial in key.values())
+    due = [trial for trial in key.values() if trial.list in ("", number)]
     if len(answers) < len(due):
         raise InvalidInput(f"unfinished: {len(answers)} of {len(due)} trials")
-    if len(answers) < len(rows):
+    if len(rows) > len(due):
         raise InvalidInput(f"altered: {len(rows)} rows for {len(due)} trials")
     return Run(file, first["participant"], first["started"], list(answers.values()))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wordsight.build.pictograms import CREDIT
 from wordsight.errors import InvalidInput, LimitExceeded
 from wordsight.mapping.words import word_key
 from wordsight.model import Model
@@ -192,10 +193,9 @@ def _store(
     predicted = [item["predicted"] for item in items]
     controls = pairs.controls([i for i in paths if i not in version.removed], predicted, rng)
     summary.say(
-        f"The predictions are {len(set(predicted)):,} different pictures, and the controls "
-        f"{len(set(controls)):,}."
+        f"Different pictures: {len(set(predicted)):,} predicted, {len(set(controls)):,} controls."
     )
-    catch, credit = pairs.catch_trials(model, {word_key(item["word"]) for item in items})
+    catch = pairs.catch_trials({word_key(item["word"]) for item in items}, model.settings)
     summary.report.heading("Catch trials")
     for trial in catch:
         summary.report.pictures([(trial.correct, "correct"), (trial.wrong, "wrong")], trial.word)
@@ -206,7 +206,7 @@ def _store(
         summary.report.pictures(pictures, f"{item['word']} ({item['condition']})")
         item |= {role: keep(picture) for picture, role in pictures}
         item |= {f"{role}_source": paths[each] for role, each in shown.items()}
-    credits = list(dict.fromkeys(filter(None, [version.manifest.credit, credit])))
+    credits = list(dict.fromkeys(filter(None, [version.manifest.credit, CREDIT])))
     for line in credits:
         summary.report.paragraph(line)
     summary.report.write(study.root / "items.html")
@@ -241,7 +241,7 @@ def _mean(rows: Sequence[Row], measure: str) -> str:
 def _correlation(first: Numbers, second: Numbers) -> float:
     known = np.stack([first, second])[:, ~np.isnan(first)]
     varies = known.shape[1] > 2 and np.ptp(known, axis=1).all()
-    return float(np.corrcoef(known)[0, 1]) if varies else math.nan
+    return float(np.corrcoef(known[0], known[1])[0, 1]) if varies else math.nan
 
 
 def _some(words: Sequence[str]) -> str:

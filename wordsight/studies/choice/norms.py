@@ -43,7 +43,7 @@ class Norms:
             frequencies = numbers(self._unambiguous(counts), self._title(self.count_column))
             kept &= (self.min_count < frequencies) & (frequencies < self.max_count)
         if self.pos_column:
-            kept &= np.array([kind.casefold() in NOUN for kind in kinds], dtype=bool)
+            kept &= np.array([word_key(kind).rstrip(".") in NOUN for kind in kinds], dtype=bool)
         nouns = {word_key(words[row]): float(ratings[row]) for row in np.flatnonzero(kept)}
         if not nouns:
             raise InvalidInput(

@@ -1,15 +1,17 @@
 """The second picture of each trial, and the catch trials."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from wordsight.build.pictograms import draw
 from wordsight.errors import InvalidInput
-from wordsight.model import Model
 from wordsight.pictures.decode import decode, thumbnail
+from wordsight.settings import Settings
 
 CATCH_TRIALS = 10
+SIDE = 384
 
 # Things that everyone can name, no two of which look alike.
 PLAIN_THINGS = {
@@ -33,14 +35,6 @@ PLAIN_THINGS = {
     "penguin": "🐧",
     "teapot": "🫖",
     "airplane": "✈️",
-    "lion": "🦁",
-    "chair": "🪑",
-    "broom": "🧹",
-    "backpack": "🎒",
-    "sunglasses": "🕶️",
-    "basketball": "🏀",
-    "hourglass": "⌛",
-    "drum": "🥁",
 }
 
 
@@ -64,33 +58,16 @@ def controls(
     return [str(rng.choice([each for each in gallery if each != own])) for own in predicted]
 
 
-def catch_trials(model: Model, avoid: set[str]) -> tuple[list[Catch], str | None]:
-    """Ten trials that nobody should miss, and the credit that their pictures need.
+def catch_trials(avoid: Collection[str], settings: Settings) -> list[Catch]:
+    """Ten trials that nobody should miss, with words other than the items' where possible.
 
-    A prediction may be wrong, and would then exclude attentive people. So the pictures are the
-    gallery's only where its labels vouch for them, and are otherwise pictograms.
+    They show pictograms. A gallery's picture can be hard to make out even where its label is
+    right, and would then exclude attentive people.
     """
     words = sorted(PLAIN_THINGS, key=lambda word: word in avoid)
-    found = [
-        model.predict(word, k=1, labels=word).results[0] for word in words if word not in avoid
+    drawn = (draw(PLAIN_THINGS[word], SIDE) for word in words)
+    pictures = [
+        thumbnail(decode(data, min_side=SIDE, max_pixels=settings.max_picture_pixels), SIDE)
+        for data in drawn
     ]
-    pictures = {each.text: model.thumbnail(each.matches[0].id) for each in found if each.matches}
-    credit = None
-    if len(set(pictures.values())) < max(len(pictures), CATCH_TRIALS):
-        from wordsight.build.pictograms import CREDIT, draw
-
-        drawn = {word: draw(PLAIN_THINGS[word]) for word in words[: 2 * CATCH_TRIALS]}
-        limit = model.settings.max_picture_pixels
-        pictures = {
-            word: thumbnail(decode(data, min_side=384, max_pixels=limit), 384)
-            for word, data in drawn.items()
-        }
-        credit = CREDIT
-    files = list(pictures.values())
-    # The wrong picture is a thing that is not itself asked for, where there are enough things.
-    shift = min(CATCH_TRIALS, len(files) - 1)
-    trials = [
-        Catch(word, files[row], files[(row + shift) % len(files)])
-        for row, word in enumerate(list(pictures)[:CATCH_TRIALS])
-    ]
-    return trials, credit
+    return list(map(Catch, words, pictures[:CATCH_TRIALS], pictures[CATCH_TRIALS:]))

@@ -103,7 +103,8 @@ def _grid(first: Numbers, second: Numbers, bins: int, size: int) -> tuple[Number
         return min(np.minimum(counts, size).mean() / size, FILL), counts.sum()
 
     def ranges(values: Numbers) -> list[Numbers]:
-        return [np.linspace(*np.quantile(values, [cut, 1 - cut]), bins + 1) for cut in TRIMS]
+        lows, highs = np.quantile(values, [TRIMS, 1 - TRIMS])
+        return list(np.linspace(lows, highs, bins + 1, axis=1))
 
     return max(product(ranges(first), ranges(second)), key=merit)
 

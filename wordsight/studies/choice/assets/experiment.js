@@ -125,6 +125,7 @@ async function start(parameters) {
     stage.innerHTML = page("<p>The pictures did not load. Please reload the page.</p>");
     return;
   }
+  stage.replaceChildren();
 
   const answers = [];
   const warn = (event) => event.preventDefault();
