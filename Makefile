@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DATA ?= ../shared/data
 
-.PHONY: run test lint protos chaos bench constraints
+.PHONY: run test lint protos chaos bench images gpu constraints
 
 run: $(VENV)/.core  ## Install, build the starter gallery, and serve it
 	$(BIN)/wordsight serve --redis auto --example justice --example freedom --example luck
@@ -27,6 +27,15 @@ chaos: $(VENV)/.dev  ## Kill, freeze and republish under load
 bench: $(VENV)/.dev  ## Time Wordsight beside its rivals, and rewrite docs/performance.md's tables
 	$(PIP) --editable ".[bench]"
 	$(BIN)/python -m benchmarks --data $(DATA) $(ARGS)
+
+images:  ## Build the CPU and CUDA images
+	for device in cpu cuda; do \
+		docker build -f docker/Dockerfile --build-arg DEVICE=$$device -t wordsight:0.1.0-$$device . || exit; \
+	done
+
+gpu: $(VENV)/.core  ## Swap faiss-cpu for faiss-gpu: both install the same module
+	$(BIN)/python -m pip uninstall --quiet --yes faiss-cpu
+	$(PIP) --requirement docker/faiss-gpu.txt
 
 constraints:  ## Pin what is installed
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

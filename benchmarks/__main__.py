@@ -1,0 +1,39 @@
+"""Run Wordsight beside its rivals, and rewrite the tables of docs/performance.md."""
+
+import argparse
+import importlib
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from benchmarks import table
+from benchmarks.workload import Workload
+
+SECTIONS = ("serving", "commands", "large_gallery", "scale")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--data", type=Path, required=True, help="the research data")
+    parser.add_argument("--work", type=Path, default=user_cache_path("wordsight-benchmarks"))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=4, help="of load in a round")
+    given = parser.parse_args()
+    given.work.mkdir(parents=True, exist_ok=True)
+    load = Workload(given.data.resolve(), given.work.resolve(), given.rounds, given.seconds)
+    assert load.model and load.rival_folder
+    # The encoders are on the machine by now, and no rival should spend time asking the hub.
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    for name in given.sections or SECTIONS:
+        section = importlib.import_module(f"benchmarks.{name}")
+        rows = []
+        for row in section.rows(load):
+            rows.append(row.cells() if isinstance(row, table.Row) else row)
+            print(" | ".join(rows[-1]), flush=True)
+        table.write_section(name, getattr(section, "HEADER", table.HEADER), rows)
+
+
+if __name__ == "__main__":
+    main()

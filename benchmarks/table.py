@@ -1,0 +1,51 @@
+"""Rows of results, and their place in docs/performance.md."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
+
+
+class Row(NamedTuple):
+    work: str
+    unit: str  # a rate has a slash in it; of anything else, less is better
+    ours: float
+    rival: str = ""
+    theirs: float | None = None
+    alone: float | None = None
+
+    def cells(self) -> list[str]:
+        ratio = ""
+        if self.theirs:
+            better = self.ours / self.theirs if "/" in self.unit else self.theirs / self.ours
+            ratio = f"**{better:.2f}×**" if better < 3 else f"**{better:,.1f}×**"
+        ours, theirs, alone = (figure(v, self.unit) for v in (self.ours, self.theirs, self.alone))
+        return [self.work, ours, self.rival, theirs, ratio, alone]
+
+
+HEADER = ["Work", "Wordsight", "Rival", "Its figure", "Ratio", "Arithmetic alone"]
+
+
+def figure(value: float | None, unit: str) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def compared(
+    work: str, unit: str, figures: dict[str, float], alone: float | None = None
+) -> Iterator[Row]:
+    """A row for each rival. Wordsight's own figure has the empty name."""
+    return (Row(work, unit, figures[""], name, v, alone) for name, v in figures.items() if name)
+
+
+def write_section(name: str, header: list[str], rows: Iterable[list[str]]) -> None:
+    """Replace what stands between the section's two marks."""
+    lines = [header, ["---"] * len(header), *rows]
+    table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    marks = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
+    page = PAGE.read_text(encoding="utf-8")
+    page = re.sub(marks, lambda found: found[1] + table + found[2], page, count=1, flags=re.DOTALL)
+    PAGE.write_text(page, encoding="utf-8")
