@@ -64,7 +64,8 @@ class Learner:
     @cached_property
     def _blend_space(self) -> tuple[Space, Array]:
         features = self.gallery.features
-        return fit_space(features[self._sample(len(features), SPACE_SAMPLE)].astype(np.float32))
+        sample = features[self._sample(len(features), SPACE_SAMPLE)].astype(np.float32)
+        return fit_space(sample, self.head.weights if self.head else None)
 
     def fit(self, recipe: Recipe, words: Sequence[str] = (), also: Iterable[str] = ()) -> Fitted:
         """Hold out every concept that one of `words` names, and `also` these concepts."""
@@ -77,6 +78,21 @@ class Learner:
         head = self.from_head.named(words) if self.from_head else set()
         return head | self.from_labels.named(words)
 
+    def least_squares(self, words: Sequence[str] = (), also: Iterable[str] = ()) -> Fitted:
+        """The paper's method on the head's rows, to compare blend with. No bundle stores it."""
+        if not self.from_head:
+            raise InvalidInput(
+                "least-squares learns from a classifier head; this encoder has none."
+            )
+        source = self.commonest_names(self.from_head.without(self.held_out(words).union(also)))
+        if not source:
+            raise _nothing_left()
+        basis = paper.svd_basis([source.visual], len(source.visual))
+        matrix = paper.least_squares(source.language, source.visual[source.owners] @ basis)
+        space = Space(np.zeros(len(basis), dtype=np.float32), basis)
+        experience = Experience(source, None, self.text.widths)
+        return self._fitted("exemplar", space, {"matrix": matrix}, experience, {})
+
     def _blend(self, hold_out: Sequence[str], also: Iterable[str]) -> Fitted:
         if not self.head and not self.members:
             raise InvalidInput(
@@ -87,10 +103,7 @@ class Learner:
         head = self.from_head.without(held) if self.from_head else None
         labels = self.from_labels.without(held)
         if not head and not labels:
-            raise InvalidInput(
-                "No word is left to learn from: each is held out or unknown to the text encoders. "
-                "Hold out fewer words, or choose other vectors with --text."
-            )
+            raise _nothing_left()
         widths = self.text.widths
         experience = Experience(head, labels, widths)
         space, arrays = fit_blend(experience, *self._blend_space, widths, self.options.seed)
@@ -184,3 +197,10 @@ class Learner:
                 "Lower the limit with --min-pictures, or use --recipe blend."
             )
         return small
+
+
+def _nothing_left() -> InvalidInput:
+    return InvalidInput(
+        "No word is left to learn from: each is held out or unknown to the text encoders. "
+        "Hold out fewer words, or choose other vectors with --text."
+    )

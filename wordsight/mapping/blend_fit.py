@@ -17,7 +17,7 @@ from wordsight.space import Space
 # Pictures are multiplied by their covariance to the power −WHITENING. A head row is a linear
 # detector, so it takes the inverse of that, and its product with a picture is unchanged.
 WHITENING = 0.3
-# A small gallery's mean and covariance are drawn toward 0 and I, as if by so many more pictures.
+# A small gallery's mean and covariance lean on a reference, as if on so many more pictures.
 MEAN_PRIOR, COVARIANCE_PRIOR = 4, 100
 HEAD_WHITENING = 0.25
 # A word stands less for a concept whose first name it is not.
@@ -28,9 +28,15 @@ HEAD_SHARES = (0.5, 0.65, 0.35, 0.8, 0.2, 0.9, 0.1)
 ENOUGH_LABELS = 50
 
 
-def fit_space(features: Array) -> tuple[Space, Array]:
+def fit_space(features: Array, head_rows: Array | None) -> tuple[Space, Array]:
     """The space of a sample of pictures, and the matrix that takes head rows into it."""
-    mean = features.sum(axis=0) / (len(features) + MEAN_PRIOR)
+    total = features.sum(axis=0)
+    reference = np.zeros_like(total)
+    if head_rows is not None:
+        # What moves every logit alike tells no concept from another, so it is mean, not content.
+        common = unit(head_rows.mean(axis=0))
+        reference = (total @ common) / len(features) * common
+    mean = (total + MEAN_PRIOR * reference) / (len(features) + MEAN_PRIOR)
     floor = 0.05 + COVARIANCE_PRIOR / len(features)
     basis, to_space = covariance_powers(features - mean, (-WHITENING, WHITENING), floor)
     return Space(mean, basis), to_space

@@ -1,0 +1,123 @@
+"""The figures of an evaluation, each with its 95% bootstrap interval."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from wordsight.studies.evaluation.ranking import Answer
+
+RESAMPLES = 2_000
+
+Condition = Literal["unseen", "strict", "seen"]
+Numbers = np.ndarray[Any, Any]
+
+
+class Estimate(BaseModel):
+    value: float
+    low: float
+    high: float
+
+    def text(self, *, percent: bool) -> str:
+        if percent:
+            return f"{self.value:.1%} ({100 * self.low:.1f}–{100 * self.high:.1f})"
+        return f"{self.value:.3f} ({self.low:.3f}–{self.high:.3f})"
+
+
+class Retrieval(BaseModel):
+    recipe: str
+    condition: Condition
+    p_at_1: Estimate
+    p_at_10: Estimate
+    mrr: Estimate
+    beats_random: Estimate
+    answers: list[Answer] = Field(exclude=True, repr=False)
+
+
+class Correlation(BaseModel):
+    model: str
+    spearman: Estimate
+    similarities: list[float] = Field(exclude=True, repr=False)
+
+
+class Pairs(BaseModel):
+    count: int
+    seen: float = Field(description="The share of the pairs' words that the first recipe learnt.")
+    correlations: list[Correlation]
+    ratings: list[float] = Field(exclude=True, repr=False)
+
+
+class Evaluation(BaseModel):
+    version: str
+    pictures: int
+    words: int
+    folds: int
+    seed: int
+    retrieval: list[Retrieval]
+    pairs: Pairs | None
+    unknown_words: list[str]
+    notes: list[str]
+
+    def retrieval_table(self) -> tuple[list[str], list[list[str]]]:
+        rows = [
+            [
+                each.recipe,
+                each.condition,
+                each.p_at_1.text(percent=True),
+                each.p_at_10.text(percent=True),
+                each.mrr.text(percent=False),
+                each.beats_random.text(percent=True),
+            ]
+            for each in self.retrieval
+        ]
+        return ["recipe", "words", "P@1", "P@10", "MRR", "beats random"], rows
+
+    def pairs_table(self) -> tuple[list[str], list[list[str]]]:
+        found = self.pairs.correlations if self.pairs else []
+        return ["model", "Spearman"], [[c.model, c.spearman.text(percent=False)] for c in found]
+
+
+def retrieval(recipe: str, condition: Condition, answers: list[Answer], seed: int) -> Retrieval:
+    ranks = np.array([answer.rank for answer in answers])
+    wins = np.array([answer.beats_random for answer in answers])
+
+    def mean(values: Numbers) -> Estimate:
+        return bootstrap(lambda rows: values[rows].mean(), len(values), seed)
+
+    return Retrieval(
+        recipe=recipe,
+        condition=condition,
+        p_at_1=mean(ranks <= 1),
+        p_at_10=mean(ranks <= 10),
+        mrr=mean(1 / ranks),
+        beats_random=mean(wins),
+        answers=answers,
+    )
+
+
+def correlation(model: str, cosines: Numbers, ratings: Sequence[float], seed: int) -> Correlation:
+    # Numbering the distinct values once lets each resample be ranked by counting.
+    levels = [np.unique(values, return_inverse=True)[1] for values in (cosines, np.array(ratings))]
+
+    def spearman(rows: Numbers) -> float:
+        first, second = (_centred_ranks(each[rows]) for each in levels)
+        return first @ second / max(np.sqrt((first @ first) * (second @ second)), 1e-12)
+
+    estimate = bootstrap(spearman, len(ratings), seed)
+    return Correlation(model=model, spearman=estimate, similarities=cosines.tolist())
+
+
+def bootstrap(statistic: Callable[[Numbers], float], count: int, seed: int) -> Estimate:
+    """The percentile interval of a statistic of the rows that it is given."""
+    random = np.random.default_rng(seed)
+    draws = [statistic(random.integers(count, size=count)) for _ in range(RESAMPLES)]
+    value, low, high = np.round(
+        [statistic(np.arange(count)), *np.percentile(draws, [2.5, 97.5])], 6
+    )
+    return Estimate(value=value, low=low, high=high)
+
+
+def _centred_ranks(levels: Numbers) -> Numbers:
+    counts = np.bincount(levels)
+    return (np.cumsum(counts) - counts / 2 - len(levels) / 2)[levels]

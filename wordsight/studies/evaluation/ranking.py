@@ -1,0 +1,71 @@
+"""Where a fitted recipe ranks each word's own pictures, by exact search."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wordsight.arrays import Array
+from wordsight.build.gallery import Gallery
+from wordsight.build.recipes import Fitted
+from wordsight.mapping.experience import Rows
+from wordsight.studies.evaluation.truth import Question
+
+SHOWN = 3
+
+
+class Answer(NamedTuple):
+    # Among labels, each placed by its best picture, so that a recipe that answers with one
+    # picture a label compares with the others. A picture without a label stands alone.
+    rank: float
+    beats_random: float  # the share of (own, other) pairs of pictures that the own one wins
+    best: list[int]  # the first few pictures
+
+
+class Ranker:
+    def __init__(self, fitted: Fitted, gallery: Gallery, questions: Sequence[Question]) -> None:
+        space, features = fitted.space, gallery.features
+        self._map = fitted.map
+        self._pictures = np.empty((len(features), space.width), dtype=np.float32)
+        for start in range(0, len(features), 8192):
+            self._pictures[start : start + 8192] = space.place(features[start : start + 8192])
+        self._penalty = space.penalty(self._pictures)
+        self._groups = np.arange(len(features))
+        for question in questions:
+            self._groups[question.pictures] = question.pictures[0]
+        self._prototypes = None
+        self._candidates = np.arange(len(features))
+        if fitted.prototypes:
+            concepts, self._prototypes = fitted.prototypes
+            self._candidates = self._most_typical(gallery, concepts, self._prototypes)
+
+    def answers(self, questions: Sequence[Question], language: Array) -> Iterator[Answer]:
+        for start in range(0, len(questions), 64):
+            predicted = self._map(language[start : start + 64])
+            fits = predicted @ self._pictures.T - self._penalty
+            scores = fits if self._prototypes is None else predicted @ self._prototypes.T
+            yield from map(self._answer, questions[start : start + 64], fits, scores)
+
+    def _answer(self, question: Question, fits: Array, scores: Array) -> Answer:
+        groups = self._groups[self._candidates]
+        right = groups == question.pictures[0]
+        rank = np.inf
+        if right.any():
+            # A tie counts against the word.
+            rank = 1 + len(np.unique(groups[~right & (scores >= scores[right].max())]))
+        own, others = np.sort(fits[question.pictures]), np.delete(fits, question.pictures)
+        lost = np.searchsorted(own, others, "left") + np.searchsorted(own, others, "right")
+        top = np.argpartition(-scores, min(SHOWN, len(scores) - 1))[:SHOWN]
+        best = self._candidates[top[np.argsort(-scores[top])]]
+        return Answer(rank, 1 - float(lost.mean()) / (2 * len(own)), best.tolist())
+
+    def _most_typical(self, gallery: Gallery, concepts: Sequence[str], prototypes: Array) -> Rows:
+        members: dict[str | None, list[int]] = {concept: [] for concept in concepts}
+        for row, concept in enumerate(gallery.concepts):
+            members.get(concept, []).append(row)
+        return np.array(
+            [
+                rows[(self._pictures[rows] @ prototype).argmax()]
+                for rows, prototype in zip(members.values(), prototypes, strict=True)
+            ]
+        )

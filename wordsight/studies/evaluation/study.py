@@ -1,0 +1,182 @@
+"""Refitting a bundle's recipes fold by fold, and measuring each. The bundle is not changed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wordsight.arrays import Array, unit
+from wordsight.build.gallery import read_gallery, read_head
+from wordsight.build.options import BuildOptions
+from wordsight.build.recipes import Fitted, Learner
+from wordsight.bundle import Version
+from wordsight.errors import InvalidInput
+from wordsight.mapping.words import balanced, word_hashes
+from wordsight.progress import progress
+from wordsight.settings import Settings
+from wordsight.studies.evaluation import measures, strict
+from wordsight.studies.evaluation.measures import Condition, Evaluation, Pairs, Retrieval
+from wordsight.studies.evaluation.ranking import Answer, Ranker
+from wordsight.studies.evaluation.truth import Question, Ratings, read_questions, read_ratings
+from wordsight.text.encoders import TextEncoders
+
+# least-squares is the paper's method on blend's experience, the head's rows.
+RECIPES = ("blend", "least-squares", "prototype", "exemplar")
+
+
+@dataclass(frozen=True)
+class Plan:
+    truth: str | None = None  # a table, in place of the gallery's labels; never learnt from
+    pairs: str | None = None
+    recipes: Sequence[str] = ()  # the default is all that the bundle can learn
+    folds: int = 5
+    is_a: Path | None = None  # adds the strict condition
+    min_pictures: int | None = None
+    max_words: int = 2_000
+    seed: int = 0
+
+
+class Study:
+    def __init__(self, version: Version, plan: Plan, settings: Settings) -> None:
+        if unknown := [recipe for recipe in plan.recipes if recipe not in RECIPES]:
+            raise InvalidInput(f'There is no recipe "{unknown[0]}". Choose {", ".join(RECIPES)}.')
+        self.version, self.plan = version, plan
+        self.gallery = read_gallery(version)
+        self._labels = read_questions(self.gallery, plan.truth)
+        self._ratings = read_ratings(plan.pairs) if plan.pairs else None
+        self._hyponyms = strict.read_hyponyms(plan.is_a) if plan.is_a else None
+        if len(self._labels) < 2 and (plan.truth or not self._ratings):
+            raise InvalidInput(
+                "An evaluation needs pictures of at least two labels. Name the right answers with "
+                "--truth, a table of path and label, or give rated pairs of words with --pairs."
+            )
+        options = BuildOptions.stored(version)
+        if plan.min_pictures:
+            options = options.model_copy(update={"min_pictures": plan.min_pictures})
+        self._text = TextEncoders.open(version, settings)
+        self._learner = Learner(
+            self.gallery, read_head(version), self._text, options, settings.cache_dir
+        )
+        self._notes: list[str] = []
+        self._unknown: dict[str, None] = {}
+        self.questions, self._language = self._asked(self._labels if self._labels[1:] else [])
+
+    def run(self) -> Evaluation:
+        plan = self.plan
+        folds = min(plan.folds, len(self.questions))
+        held = self._held_out(folds) if folds else {}
+        own = self.version.manifest.recipe
+        recipes = list(dict.fromkeys(plan.recipes or (own, *RECIPES)))
+        results: list[Retrieval] = []
+        whole: dict[str, Fitted] = {}
+        with progress("Fitting", len(recipes) * (1 + len(held) * folds)) as advance:
+            for recipe in recipes:
+                try:
+                    fitted, found = self._fit(recipe), []
+                    advance(1)
+                    for condition, concepts in held.items():
+                        found.append(self._cross_validate(recipe, condition, concepts))
+                        advance(folds)
+                except InvalidInput as error:
+                    if plan.recipes or recipe == own:
+                        raise
+                    if self._learner.head if recipe == "least-squares" else self._learner.members:
+                        self._notes.append(f"No {recipe} figures. {error}")
+                    continue
+                if self.questions:
+                    answers = self._answers(fitted, slice(None))
+                    found.append(measures.retrieval(recipe, "seen", answers, plan.seed))
+                whole[recipe] = fitted
+                results += found
+        return Evaluation(
+            version=self.version.stamp,
+            pictures=len(self.gallery.ids),
+            words=len(self.questions),
+            folds=folds,
+            seed=plan.seed,
+            retrieval=results,
+            pairs=self._correlate(self._ratings, whole) if self._ratings else None,
+            unknown_words=list(self._unknown),
+            notes=self._notes,
+        )
+
+    def _asked(self, labels: list[Question]) -> tuple[list[Question], Array]:
+        if len(labels) > self.plan.max_words:
+            self._notes.append(f"The words are a random sample of {len(labels):,} (--max-words).")
+            order = np.random.default_rng(self.plan.seed).permutation(len(labels))
+            labels = [labels[row] for row in np.sort(order[: self.plan.max_words])]
+        language, known = self._embed([question.word for question in labels])
+        if labels and known.sum() < 2:
+            raise InvalidInput("The bundle's text encoders know fewer than two of the labels.")
+        return [labels[row] for row in np.flatnonzero(known)], language[known]
+
+    def _embed(self, words: Sequence[str]) -> tuple[Array, measures.Numbers]:
+        language = self._text.embed(words)
+        known = language.any(axis=1)
+        self._unknown |= {words[row]: None for row in np.flatnonzero(~known)}
+        return language, known
+
+    def _held_out(self, folds: int) -> dict[Condition, list[set[str]]]:
+        """For each condition, the concepts that each fold leaves out."""
+        parts = [self.questions[fold::folds] for fold in range(folds)]
+        unseen = [
+            self._learner.held_out([name for question in part for name in question.names])
+            | {question.concept for question in part}
+            for part in parts
+        ]
+        if self._hyponyms is None:
+            return {"unseen": unseen}
+        head = self._learner.head
+        concepts = [*(head.wnids if head else ()), *self._learner.members]
+        mentions = strict.mentions([question.word for question in self.questions], concepts)
+        wider = [
+            held.union(strict.descendants(held, self._hyponyms), *(mentions[q.word] for q in part))
+            for held, part in zip(unseen, parts, strict=True)
+        ]
+        return {"unseen": unseen, "strict": wider}
+
+    def _fit(self, recipe: str, concepts: Iterable[str] = ()) -> Fitted:
+        words = self._learner.options.hold_out
+        if recipe == "least-squares":
+            return self._learner.least_squares(words, concepts)
+        return self._learner.fit(recipe, words, concepts)  # type: ignore[arg-type]
+
+    def _answers(self, fitted: Fitted, part: slice) -> list[Answer]:
+        ranker = Ranker(fitted, self.gallery, self._labels)
+        return list(ranker.answers(self.questions[part], self._language[part]))
+
+    def _cross_validate(self, recipe: str, condition: Condition, held: list[set[str]]) -> Retrieval:
+        folds = len(held)
+        parts = [
+            self._answers(self._fit(recipe, concepts), slice(fold, None, folds))
+            for fold, concepts in enumerate(held)
+        ]
+        answers = [parts[row % folds][row // folds] for row in range(len(self.questions))]
+        return measures.retrieval(recipe, condition, answers, self.plan.seed)
+
+    def _correlate(self, ratings: Ratings, whole: dict[str, Fitted]) -> Pairs:
+        words, rows = np.unique(np.array([ratings.first, ratings.second]), return_inverse=True)
+        language, known = self._embed(words.tolist())
+        kept = known[rows].all(axis=0)
+        if kept.sum() < 3:
+            raise InvalidInput("The bundle's text encoders know fewer than three of the pairs.")
+        widths = self._text.widths
+        vectors = {recipe: fitted.map(language) for recipe, fitted in whole.items()}
+        parts = np.split(language, np.cumsum(widths)[:-1], axis=1)
+        for spec, part in zip(self._text.specs, parts, strict=True):
+            vectors[f"text alone: {spec.name}"] = unit(part)
+        if len(widths) > 1:
+            vectors["text alone: all encoders"] = balanced(language, widths)
+        first, second = rows[:, kept]
+        scores = np.array(ratings.scores)[kept].tolist()
+        learnt = next(iter(whole.values())).experience.hashes
+        return Pairs(
+            count=len(scores),
+            seen=round(float(np.isin(word_hashes(words[known]), learnt).mean()), 4),
+            correlations=[
+                measures.correlation(name, (v[first] * v[second]).sum(1), scores, self.plan.seed)
+                for name, v in vectors.items()
+            ],
+            ratings=scores,
+        )
