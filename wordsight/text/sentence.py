@@ -85,7 +85,10 @@ def _on_cpu(name: str, revision: str, device: Device, folder: Path) -> Runtime:
     # Threads that spin between calls would take cores from the other stages.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(
-        folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        folder / "model.onnx",
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # its kernel is slower than the two it joins
     )
     return (
         lambda ids, mask: session.run(None, {"ids": ids, "mask": mask})[0],

@@ -19,6 +19,7 @@ from wordsight.graphs import Graphed
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
 from wordsight.vision.networks import Network, load_network
+from wordsight.vision.shortcuts import unfuse_attention
 
 T = TypeVar("T")
 Crop = np.ndarray[Any, np.dtype[np.uint8]]
@@ -39,6 +40,8 @@ class Encoder:
         self._max_pixels = settings.max_picture_pixels
         self._device = device = choose_device(settings)
         self._dtype = device.dtype
+        if self._dtype == torch.bfloat16:
+            unfuse_attention(network.module)
         self._module = network.module.eval().requires_grad_(False).to(device.name, self._dtype)
         mean, std = torch.tensor([network.mean, network.std], device=device.name)[:, :, None, None]
         self._scale, self._shift = 1 / (255 * std), -mean / std

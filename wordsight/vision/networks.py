@@ -11,6 +11,7 @@ from torch import nn
 from wordsight.bundle import EncoderSpec
 from wordsight.errors import InvalidInput, Unavailable, WordsightError
 from wordsight.hub import Located, locate
+from wordsight.vision.shortcuts import keep_only_class_token
 
 TORCHVISION = "torchvision/"
 
@@ -53,6 +54,7 @@ def _timm(found: Located) -> Network:
     is_imagenet = isinstance(classifier, nn.Linear) and not model.pretrained_cfg.get("label_names")
     width = getattr(model, "head_hidden_size", model.num_features)
     model.reset_classifier(0)
+    keep_only_class_token(model)
     side = config["input_size"][-1]
     return Network(
         EncoderSpec(kind="timm", name=found.name, revision=found.revision, width=width),

@@ -1,0 +1,43 @@
+"""Cheaper ways to the same features from a vision transformer."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+
+def unfuse_attention(module: nn.Module) -> None:
+    """For bfloat16 on a CPU, where two plain products take less than half the fused kernel's time."""
+    for part in module.modules():
+        if hasattr(part, "fused_attn"):
+            part.fused_attn = False  # type: ignore[assignment]
+        elif hasattr(part, "set_attn_implementation"):
+            part.set_attn_implementation("eager")  # type: ignore[operator]
+
+
+def keep_only_class_token(model: Any) -> None:
+    """Where a timm ViT's feature is its class token, its last block need compute no other."""
+    from timm.layers import Attention
+    from timm.models.vision_transformer import Block, VisionTransformer
+
+    if type(model) is VisionTransformer and model.global_pool == "token":
+        last = model.blocks[-1]
+        if type(last) is Block and type(last.attn) is Attention and last.attn.gate is None:
+            model.blocks[-1] = _ClassTokenBlock(last)
+
+
+class _ClassTokenBlock(nn.Module):
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        """(n, n_tokens, width) → (n, 1, width)"""
+        block, attention = self.block, self.block.attn
+        projected = attention.qkv(block.norm1(tokens)).unflatten(2, (3, attention.num_heads, -1))
+        queries, keys, values = projected.permute(2, 0, 3, 1, 4)
+        read = nn.functional.scaled_dot_product_attention(
+            attention.q_norm(queries[:, :, :1]), attention.k_norm(keys), values
+        )
+        token = tokens[:, :1] + block.ls1(attention.proj(attention.norm(read.flatten(1)[:, None])))
+        return token + block.ls2(block.mlp(block.norm2(token)))
