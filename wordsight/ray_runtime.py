@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wordsight.errors import InvalidInput, MissingExtra, Unavailable
+from wordsight.errors import InvalidInput, Unavailable
 
 NO_REPORTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -133,11 +133,11 @@ def _knock(address: str) -> None:
 def _ray_environment(variables: Mapping[str, str]) -> Iterator[None]:
     """Set variables that Ray reads only once, even if this process has imported it before."""
     with environment(variables):
-        try:
-            from ray._private import ray_constants
-            from ray.cluster_utils import reset_auth_token_state
-        except ImportError:
-            raise MissingExtra("This needs Ray. Install wordsight[serve].") from None
+        from ray._private import auto_init_hook, ray_constants
+        from ray.cluster_utils import reset_auth_token_state
+
+        # For good: a stray call after the shutdown would start a Ray with its own defaults.
+        auto_init_hook.enable_auto_connect = False
         ray_constants.ENABLE_RAY_CLUSTER = ray_constants.env_bool(
             ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, True
         )

@@ -1,8 +1,8 @@
 """Answers as bytes: in this process, and in Redis for every gateway."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from hashlib import blake2b, sha256
 from importlib.metadata import version
 from typing import Any
@@ -23,8 +23,8 @@ from . import metrics
 
 ENTRY_OVERHEAD = 400
 MAX_ENTRY = 2**20
-REDIS_TIMEOUT = 0.25
-REDIS_REST = 2.0
+REDIS_TIMEOUT = 0.5
+REDIS_REST = 1.0
 MAX_WRITES = 16
 
 
@@ -49,12 +49,13 @@ class Cache:
 
 
 class SharedCache:
-    """Redis, which can only cost time: after any failure it is left alone for a moment."""
+    """Redis, which can only cost time: after a failure no request waits for it until it is back."""
 
     def __init__(self, settings: ServerSettings) -> None:
         self._redis = connect(settings)
         self._ttl = settings.cache_ttl
-        self._resting_until = 0.0
+        self._outage: asyncio.Task[None] | None = None
+        metrics.redis_up.labels("redis").set_function(lambda: self._outage is None)
         self._writes: set[asyncio.Task[Any]] = set()
 
     async def get(self, keys: Sequence[bytes]) -> list[bytes | None]:
@@ -87,22 +88,23 @@ class SharedCache:
             task.add_done_callback(self._writes.discard)
 
     async def _ask(self, command: Callable[[], Awaitable[Any]]) -> Any:
-        if time.monotonic() < self._resting_until:
+        if self._outage:
             return None
         try:
             async with asyncio.timeout(REDIS_TIMEOUT):
-                reply = await command()
+                return await command()
         except Exception as error:  # what listens there may not even speak Redis's protocol
-            if not self._resting_until:
-                logs.event("warning", "Redis is not answering", reason=type(error).__name__)
-            self._resting_until = time.monotonic() + REDIS_REST
-            metrics.redis_up.labels("redis").set(0)
+            self._outage = self._outage or asyncio.create_task(self._await_return(error))
             return None
-        if self._resting_until:
-            logs.event("info", "Redis is answering again")
-        self._resting_until = 0.0
-        metrics.redis_up.labels("redis").set(1)
-        return reply
+
+    async def _await_return(self, error: Exception) -> None:
+        logs.event("warning", "Redis is not answering", reason=type(error).__name__)
+        while self._outage:
+            await asyncio.sleep(REDIS_REST)
+            with suppress(Exception):
+                await asyncio.wait_for(self._redis.mget([_name(b"")]), REDIS_TIMEOUT)
+                self._outage = None
+        logs.event("info", "Redis is answering again")
 
 
 def connect(settings: ServerSettings) -> Redis:

@@ -76,6 +76,11 @@ def document() -> dict[str, Any]:
         "/readyz": {"get": _route("ready", "Whether a query is answered", TEXT, security=[])},
         "/metrics": {"get": _route("metrics", "Prometheus metrics", TEXT)},
     }
+    errors: dict[str, Any] = {
+        f"Error{status}": {"description": about, "content": _json(ErrorResponse)}
+        for status, about in ERRORS.items()
+    }
+    errors["Error400"]["content"] |= TEXT  # uvicorn's own answer, as to an address over 64 kB
     return {
         "openapi": "3.1.0",
         "info": {"title": "Wordsight", "version": version("wordsight")},
@@ -83,10 +88,7 @@ def document() -> dict[str, Any]:
         "security": [{}, {"key": []}],
         "components": {
             "schemas": schemas,
-            "responses": {
-                f"Error{status}": {"description": about, "content": _json(ErrorResponse)}
-                for status, about in ERRORS.items()
-            },
+            "responses": errors,
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
         },
     }

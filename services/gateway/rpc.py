@@ -1,6 +1,7 @@
 """The gRPC services of `wordsight.v1`, with health and reflection."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -13,6 +14,7 @@ from grpc_reflection.v1alpha import reflection
 
 from wordsight.errors import InvalidInput, WordsightError
 from wordsight.requests import PredictRequest
+from wordsight.results import Failure
 
 from ..stubs import (
     image_features_pb2,
@@ -116,28 +118,36 @@ class Method:
             visit.fail(error)
             visit.end()
             await _abort(context, error, visit)
-        replies: asyncio.Queue[asyncio.Task[bytes] | None] = asyncio.Queue(STREAM_WINDOW)
+        window = asyncio.Semaphore(STREAM_WINDOW)
 
-        async def reply(data: bytes) -> bytes:
+        async def reply(data: bytes, previous: asyncio.Task[None] | None) -> None:
             visit = self._visit(metadata)
             try:
-                return await self._reply(data, visit)
-            except Exception as error:
-                failure = visit.fail(error)
-                fields = {"code": failure.code, "message": str(failure)}
-                return self._response(error=fields).SerializeToString()
+                response = await self._streamed_reply(data, visit)
+                if previous:
+                    await previous
+                await context.write(response)
+            except asyncio.CancelledError:
+                visit.abandon()
+                raise
             finally:
                 visit.end()
+                window.release()
 
-        async def write() -> None:
-            while task := await replies.get():
-                await context.write(await task)
-
+        last = None
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(write())
             async for data in requests:
-                await replies.put(tasks.create_task(reply(data)))
-            await replies.put(None)
+                await window.acquire()
+                last = tasks.create_task(reply(data, last))
+
+    async def _streamed_reply(self, data: bytes, visit: Visit) -> bytes:
+        try:
+            response = await self._reply(data, visit)
+            visit.hold(len(response), sys.maxsize)  # it stays here for as long as it goes unread
+            return response
+        except Exception as error:
+            failure = Failure.of(visit.fail(error))
+            return self._response(error=failure.model_dump()).SerializeToString()
 
     async def _read(self, context: Context) -> bytes:
         seconds = self._answers.settings.request_timeout

@@ -119,7 +119,7 @@ class Versions:
     async def _adopt(self, pointer: Pointer) -> None:
         try:
             await self._switch(pointer.stamp)
-        except BadBundle:
+        except WordsightError:
             self._tried = (pointer.stamp, time.monotonic() + RETRY_SECONDS)
             if self._served:  # a picture that is removed meanwhile must still disappear
                 kept = Pointer.from_stamp(self._served.stamp)

@@ -9,7 +9,7 @@ import typer
 
 from wordsight.cli.app import RayAddress, ReadBundle, app
 from wordsight.cli.output import print_table
-from wordsight.errors import InvalidInput, MissingExtra
+from wordsight.errors import InvalidInput
 
 
 def _option(about: str, *names: str, metavar: str | None = None, default: str = "") -> Any:
@@ -42,12 +42,9 @@ def serve(
     ] = None,
 ) -> None:
     """Serve REST, gRPC and the web page. docs/operations.md lists the other settings."""
-    from wordsight.settings import read_server_settings
+    from wordsight_services import launch
 
-    try:
-        from wordsight_services import launch
-    except ModuleNotFoundError as error:
-        raise MissingExtra(f"Serving needs {error.name}. Install wordsight[serve].") from None
+    from wordsight.settings import read_server_settings
 
     settings = read_server_settings(
         bundle=bundle,
