@@ -14,10 +14,12 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import numpy as np
 import psutil
 
@@ -37,6 +39,7 @@ SERVICES = {
     "labelling": "labelling",
 }
 RETRYABLE = frozenset({"unavailable", "deadline_exceeded", "overloaded"})
+BROKEN_CONNECTION = frozenset({"ConnectError", "ReadError", "RemoteProtocolError", "UNAVAILABLE"})
 # The gateway's own cache is off, so that repeated words come from Redis.
 SETTINGS = {"cache_bytes": 0}
 PATIENCE = 300
@@ -73,6 +76,20 @@ def replica_fault(server: Server, service: str, how: str) -> Fault:
         wait_for(lambda: running() == count, PATIENCE, f"{service} to come back")
 
     return Fault(f"{how} {service} (1 of {count})", cause, RETRYABLE if count == 1 else frozenset())
+
+
+def gateway_fault(server: Server) -> Fault:
+    def ready() -> bool:
+        with suppress(httpx.TransportError):
+            return server.http.get("/readyz").is_success
+        return False
+
+    def cause() -> None:
+        [victim] = server.replicas("gateway")
+        victim.kill()
+        wait_for(lambda: victim not in server.replicas("gateway") and ready(), PATIENCE)
+
+    return Fault("kill the gateway", cause, RETRYABLE | BROKEN_CONNECTION)
 
 
 def redis_faults(server: Server, redis: RedisServer) -> list[Fault]:
@@ -198,6 +215,8 @@ def main() -> None:
                     replica_fault(server, s, how) for s in SERVICES for how in ("kill", "freeze")
                 ]
                 faults += redis_faults(server, redis) + version_faults(server)
+                # While the current version is damaged, which a new gateway must get past.
+                faults.insert(-2, gateway_fault(server))
                 findings, traffic = endure(server, faults)
             wrong = traffic.wrong_answers()
         for each in findings:

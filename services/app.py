@@ -48,6 +48,8 @@ def build(args: dict[str, Any]) -> serve.Application:
         Gateway,
         name="gateway",
         max_replicas_per_node=1,
+        health_check_period_s=2,
+        health_check_timeout_s=10,
         graceful_shutdown_wait_loop_s=0.1,
         graceful_shutdown_timeout_s=settings.drain_delay + settings.request_timeout + 5,
         **_options(settings.deployment("gateway")),

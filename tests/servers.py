@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -79,7 +80,7 @@ class Server:
             assert self.process.poll() is None, f"The server stopped:\n{self.stderr}"
             return "is ready" in self.stdout
 
-        wait_for(ready, 400, "the server to start")
+        wait_for(ready, 500, "the server to start")
 
     def processes(self):
         root = psutil.Process(self.process.pid)
@@ -127,8 +128,6 @@ class Server:
 
 
 def trusting(certificate):
-    import ssl
-
     return ssl.create_default_context(cafile=certificate)
 
 

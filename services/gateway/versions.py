@@ -70,10 +70,12 @@ class Versions:
             await self._look()
         if self._served is None and self._refusal:
             # A gateway that restarts beside a damaged version finds the old one still loaded.
-            for stamp in sorted(await self._hops["retrieval"].ask("stamps"))[-1:]:
-                return await self._switch(stamp)
-            raise self._refusal
-        return None
+            loaded = [set(await hop.ask("stamps")) for hop in self._hops.values()]
+            if not (everywhere := set.intersection(*loaded)):
+                raise self._refusal
+            await self._switch(max(everywhere))
+            self._tried = ("", 0.0)
+            await self._look()  # for the current removals
 
     async def follow(self) -> None:
         while True:
