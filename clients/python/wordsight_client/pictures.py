@@ -1,0 +1,78 @@
+"""A picture, as its caller holds it → what a request carries."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from msgspec import Struct
+
+from wordsight_client.errors import InvalidInput, LimitExceeded, UnreadablePicture
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+ORIENTATION = 274
+PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
+
+
+class Picture(Struct, kw_only=True, frozen=True):
+    """One of: a file's bytes, a gallery picture's id, or the image encoder's features."""
+
+    data: bytes | None = None
+    id: str | None = None
+    features: Sequence[float] | None = None
+    path: str | None = None
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.data, self.id, self.features)) != 1:
+            raise InvalidInput("Give a picture as exactly one of data, id and features.")
+
+
+PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | Image | Picture"
+
+
+def name_of(picture: PictureLike) -> str | None:
+    """What a result calls the picture. It is never sent: the server has no use for a path."""
+    if isinstance(picture, str | os.PathLike):
+        return os.fsencode(picture).decode(errors="replace")
+    return picture.path if isinstance(picture, Picture) else None
+
+
+def fields_of(picture: PictureLike, max_bytes: int) -> dict[str, Any] | InvalidInput:
+    """An error that is returned fails only this picture."""
+    if isinstance(picture, Picture):
+        if picture.data is None:
+            return {"features": picture.features} if picture.id is None else {"id": picture.id}
+        data = picture.data
+    elif isinstance(picture, bytes):
+        data = picture
+    elif isinstance(picture, str | os.PathLike):
+        try:
+            with Path(picture).open("rb") as file:
+                data = file.read(max_bytes + 1)
+        except OSError as error:
+            return UnreadablePicture(f"The file cannot be opened: {error.strerror}.")
+    elif hasattr(picture, "getexif"):
+        try:
+            data = _lossless(picture)
+        except (OSError, ValueError) as error:
+            return UnreadablePicture(f"The PIL image cannot be read: {error}.")
+    else:
+        raise InvalidInput("Give a picture as a path, as bytes or as a PIL image.")
+    if len(data) > max_bytes:
+        return LimitExceeded(f"The picture is over the limit of {max_bytes:,} bytes.")
+    return {"data": data}
+
+
+def _lossless(picture: "Image") -> bytes:
+    """With its transparency, colour profile and orientation, but no other metadata."""
+    from PIL.Image import Exif
+
+    picture.load()
+    exif, buffer = Exif(), io.BytesIO()
+    exif[ORIENTATION] = picture.getexif().get(ORIENTATION, 1)
+    kind = "PNG" if picture.mode in PNG_MODES else "TIFF"
+    picture.save(buffer, kind, exif=exif, compress_level=1, compression="raw")
+    return buffer.getvalue()

@@ -1,0 +1,177 @@
+"""One contract, for the model in this process and for the client's four forms."""
+
+import io
+from hashlib import sha256
+
+import numpy as np
+import pytest
+import wordsight_client
+from PIL import Image
+
+import wordsight.errors
+import wordsight.requests
+from tests.clients.forms import FORMS, connected
+
+SAME = 0.002
+
+
+@pytest.fixture(scope="module", params=["model", *FORMS])
+def form(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def api(form, model, server):
+    if form == "model":
+        yield model
+    else:
+        with connected(form, server) as client:
+            yield client
+
+
+@pytest.fixture
+def errors(form):
+    return wordsight.errors if form == "model" else wordsight_client
+
+
+@pytest.fixture
+def by_id(form):
+    kind = wordsight.requests.Picture if form == "model" else wordsight_client.Picture
+    return lambda picture_id: kind(id=picture_id)
+
+
+@pytest.fixture
+def banana(pictures):
+    return pictures / "fruit" / "1.png"
+
+
+def scores(result):
+    return {match.path: match.score for match in result.matches}
+
+
+def test_a_word_gets_ranked_pictures_of_the_gallery(api, model, pictures):
+    response = api.predict("banana", k=24)
+    [result] = response.results
+    assert (response.version, result.text, result.error) == (model.version.stamp, "banana", None)
+    assert (result.explanation, result.vector) == (None, None)
+    assert list(scores(result).values()) == sorted(scores(result).values(), reverse=True)
+    assert scores(result) == pytest.approx(
+        scores(model.predict("banana", k=24).results[0]), abs=SAME
+    )
+    for match in result.matches:
+        assert match.id == sha256((pictures / match.path).read_bytes()).hexdigest()[:24]
+        assert (match.label, match.extra, match.url) == (match.path.split("/")[0], None, None)
+
+
+def test_seen_and_the_explanation_say_what_a_guess_leans_on(api):
+    known, unknown = api.predict(["fruit", "jealousy"], explain=True).results
+    assert (known.seen, unknown.seen) == (True, False)
+    assert any("fruit" in near.word for near in known.explanation.nearest_words)
+    assert unknown.explanation.mean_similarity < unknown.explanation.nearest_similarity < 0.99
+
+
+def test_a_failed_text_spares_the_others(api, errors):
+    empty, sound, long = api.predict(iter(["", "café 🍌", "x" * 1001])).results
+    assert (empty.text, empty.matches, empty.seen) == ("", None, None)
+    assert type(empty.error.exception()) is errors.InvalidInput
+    assert (sound.text, len(sound.matches)) == ("café 🍌", 5)
+    assert type(long.error.exception()) is errors.LimitExceeded
+
+
+def test_terms_are_summed(api):
+    [summed] = api.predict(terms={"horse": 1, "brown": -0.5}).results
+    assert summed.text == "horse - 0.5 × brown"
+    assert scores(summed) != pytest.approx(scores(api.predict("horse").results[0]), abs=SAME)
+
+
+def test_filters_narrow_the_matches(api):
+    def matches(**options):
+        return api.predict("dog", k=24, **options).results[0].matches
+
+    assert [match.label for match in matches(labels="fruit")] == ["fruit"] * 6
+    assert len(matches(labels=("fruit", "face"), min_score=None)) == 12
+    assert [match.path for match in matches(path_prefix="face/2")] == ["face/2.png"]
+    assert len(matches(one_per_label=True, labels=None)) == 4
+    assert matches(min_score=9) == []
+
+
+def test_a_list_past_the_request_limit_keeps_its_order(api):
+    texts = ["dog", "bus", "apple"] * 334
+    assert [result.text for result in api.predict(texts, k=1).results] == texts
+
+
+def test_an_empty_list_gets_an_empty_answer(api, model):
+    for response in (api.predict([]), api.label([]), api.fit([]), api.map([])):
+        assert (response.version, response.results) == (model.version.stamp, [])
+
+
+def test_a_picture_goes_in_as_a_path_bytes_an_image_or_an_id(api, by_id, banana):
+    data = banana.read_bytes()
+    given = [banana, str(banana), data, Image.open(banana), by_id(sha256(data).hexdigest()[:24])]
+    results = api.similar(given, k=24).results
+    assert [result.path for result in results] == [str(banana), str(banana), None, None, None]
+    for result in results:
+        assert result.matches[0].path == "fruit/1.png"
+        assert scores(result) == pytest.approx(scores(results[0]), abs=SAME)
+
+
+def test_a_bad_picture_spares_the_others(api, banana, tmp_path):
+    absent, junk, sound = api.label([tmp_path / "absent.png", b"junk", banana], k=3).results
+    assert (absent.error.code, absent.path) == ("unreadable_picture", str(tmp_path / "absent.png"))
+    assert (junk.error.code, junk.labels) == ("unreadable_picture", None)
+    assert (sound.source, len(sound.labels), len(sound.words)) == ("head", 3, 3)
+    assert sound.labels[0].score >= sound.labels[1].score > 0
+
+
+def test_pairs_are_scored(api, banana, tmp_path):
+    same, other = api.compare([("dog", "dog"), ("dog", "bus")]).results
+    assert other.score < same.score == pytest.approx(1, abs=SAME)
+    absent, fit = api.fit([("banana", tmp_path / "absent"), ("banana", banana)]).results
+    assert (absent.score, absent.error.code) == (None, "unreadable_picture")
+    ranked = scores(api.predict("banana", k=24).results[0])
+    assert fit.score == pytest.approx(ranked["fruit/1.png"], abs=SAME)
+
+
+def test_the_services_in_turn_give_what_a_whole_query_gives(api, banana):
+    [whole] = api.predict("tractor", k=24, vectors=True).results
+    [mapped] = api.map(np.array([api.embed_text("tractor").results[0].vector])).results
+    assert mapped.vector == pytest.approx(whole.vector, abs=SAME)
+    [found] = api.search([mapped.vector], k=24).results
+    assert scores(found) == pytest.approx(scores(whole), abs=SAME)
+    features = api.embed_image(banana).results[0].vector
+    assert api.search([features], kind="features").results[0].matches[0].path == "fruit/1.png"
+
+
+def test_a_match_has_a_thumbnail(api, errors):
+    match = api.predict("dog").results[0].matches[0]
+    assert Image.open(io.BytesIO(api.thumbnail(match.id))).format == "JPEG"
+    for unknown in ("0" * 24, "../info", ".."):
+        with pytest.raises(errors.NotFound):
+            api.thumbnail(unknown)
+
+
+def test_info_describes_the_bundle(api, model):
+    info = api.info()
+    assert (info.pictures, info.labels, info.recipe, info.credit) == (24, 4, "blend", None)
+    assert info.image_encoder.width == model.version.manifest.vision.width
+    assert info.mapping == model.info().mapping
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda api: api.predict("dog", k=0),
+        lambda api: api.predict("dog", k="many"),
+        lambda api: api.predict("dog", k=2**40),
+        lambda api: api.predict("dog", colour="red"),
+        lambda api: api.predict([None]),
+        lambda api: api.predict([object()]),
+        lambda api: api.predict("dog", terms={"cat": 1}),
+        lambda api: api.label(42),
+        lambda api: api.map([[float("nan")]]),
+        lambda api: api.search([[1.0]], kind="other"),
+    ],
+)
+def test_a_bad_request_raises_invalid_input(api, errors, ask):
+    with pytest.raises(errors.InvalidInput):
+        ask(api)
