@@ -1,0 +1,145 @@
+apiVersion: ray.io/v1
+kind: RayService
+metadata:
+  name: wordsight
+spec:
+  serveConfigV2: The overlay puts its serve.yaml here.
+  rayClusterConfig:
+    rayVersion: 2.61.0
+    authOptions: {mode: token, secretName: wordsight}
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      version: v2
+      idleTimeoutSeconds: 300
+      securityContext: &unprivileged
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
+
+    headGroupSpec:
+      resources: {CPU: "0"}
+      # Ray's own metrics would take the gateway's port, 8080.
+      rayStartParams: &start {metrics-export-port: "9090"}
+      template:
+        metadata:
+          labels: {app.kubernetes.io/part-of: wordsight, app.kubernetes.io/component: head}
+          annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
+        spec:
+          # The Services' variables would be read as settings: WORDSIGHT_PORT=tcp://...
+          enableServiceLinks: &links false
+          terminationGracePeriodSeconds: &grace 60
+          securityContext: &user
+            runAsNonRoot: true
+            fsGroup: 10001
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile: {type: RuntimeDefault}
+          containers:
+            - &ray
+              name: ray
+              image: wordsight:0.1.0-cpu
+              securityContext: *unprivileged
+              ports:
+                - {name: gcs-server, containerPort: 6379}
+                - {name: dashboard, containerPort: 8265}
+                - {name: serve, containerPort: 8000}
+                - &metrics {name: metrics, containerPort: 9090}
+              resources:
+                requests: {cpu: "2", memory: 6Gi}
+                limits: {memory: 6Gi}
+              # KubeRay's own probes may need wget, and on a worker, Serve's proxy.
+              livenessProbe: &alive
+                httpGet: {path: /api/healthz, port: 52365}
+                initialDelaySeconds: 30
+                timeoutSeconds: 5
+                failureThreshold: 12
+              readinessProbe:
+                httpGet: {path: /api/gcs_healthz, port: dashboard}
+                timeoutSeconds: 5
+              # Time for the Services to let go. Ray then drains the node, for up to 30 seconds.
+              lifecycle: {preStop: {sleep: {seconds: 15}}}
+              volumeMounts:
+                - &shared-memory-mount {name: shared-memory, mountPath: /dev/shm}
+          volumes:
+            - &shared-memory {name: shared-memory, emptyDir: {medium: Memory}}
+
+    workerGroupSpecs:
+      # As many as the Serve config has gateways. With no CPUs to offer, they run nothing else.
+      - groupName: gateway
+        replicas: 2
+        minReplicas: 2
+        maxReplicas: 8
+        resources: {CPU: "0", gateway: "1"}
+        rayStartParams: *start
+        template:
+          metadata:
+            labels: &gateway
+              app.kubernetes.io/part-of: wordsight
+              app.kubernetes.io/component: gateway
+          spec:
+            enableServiceLinks: *links
+            automountServiceAccountToken: false
+            terminationGracePeriodSeconds: *grace
+            securityContext: *user
+            topologySpreadConstraints:
+              - &spread
+                maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
+                labelSelector: {matchLabels: *gateway}
+            containers:
+              - <<: *ray
+                env:
+                  - name: WORDSIGHT_API_KEYS
+                    valueFrom: {secretKeyRef: {name: wordsight, key: api_keys}}
+                  - name: CACHE_PASSWORD
+                    valueFrom: {secretKeyRef: {name: wordsight, key: redis_password}}
+                  - name: WORDSIGHT_REDIS
+                    value: redis://:$(CACHE_PASSWORD)@wordsight-redis:6379
+                  # 50051 is among the ports that Ray's processes take at random.
+                  - {name: WORDSIGHT_GRPC_PORT, value: "8081"}
+                ports:
+                  - {name: rest, containerPort: 8080}
+                  - {name: grpc, containerPort: 8081}
+                  - *metrics
+                resources:
+                  requests: {cpu: "2", memory: 4Gi}
+                  limits: {memory: 4Gi}
+                # It passes only while a real query does.
+                readinessProbe:
+                  httpGet: {path: /readyz, port: rest}
+                  periodSeconds: 2
+                  timeoutSeconds: 4
+                  failureThreshold: 2
+                volumeMounts: &mounts
+                  - *shared-memory-mount
+                  - {name: data, mountPath: /data, readOnly: true}
+            volumes: &volumes
+              - *shared-memory
+              - {name: data, persistentVolumeClaim: {claimName: wordsight-data}}
+
+      - groupName: cpu
+        replicas: 2
+        minReplicas: 2
+        maxReplicas: 16
+        rayStartParams: *start
+        template:
+          metadata:
+            labels: &worker
+              app.kubernetes.io/part-of: wordsight
+              app.kubernetes.io/component: worker
+          spec:
+            enableServiceLinks: *links
+            automountServiceAccountToken: false
+            terminationGracePeriodSeconds: *grace
+            securityContext: *user
+            topologySpreadConstraints:
+              - <<: *spread
+                labelSelector: {matchLabels: *worker}
+            containers:
+              - <<: *ray
+                ports: [*metrics]
+                resources:
+                  requests: {cpu: "8", memory: 16Gi}
+                  limits: {memory: 16Gi}
+                readinessProbe: *alive
+                volumeMounts: *mounts
+            volumes: *volumes

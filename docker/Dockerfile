@@ -1,0 +1,54 @@
+# Both images: `make images`. They share a base, since Ray wants the very same Python on all nodes.
+# CUDA comes in wheels, and the driver from the host.
+ARG BASE=python:3.11.14-slim-bookworm
+
+FROM ${BASE} AS packages
+# cpu or cuda
+ARG DEVICE=cpu
+ENV UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/wordsight PATH=/opt/installer/bin:$PATH
+RUN python3 -m venv /opt/installer \
+    && pip install --no-cache-dir uv==0.14.0 \
+    && python3 -m venv --without-pip /opt/wordsight
+WORKDIR /src
+COPY pyproject.toml constraints.txt docker/faiss-gpu.txt ./
+RUN set -eu; \
+    install="uv pip install -c constraints.txt"; \
+    case "$DEVICE" in \
+        cpu) \
+            $install -r pyproject.toml --extra s3 --torch-backend cpu; \
+            if uv pip freeze | grep -E '^(nvidia-|cuda-|triton)'; then \
+                echo "These CUDA wheels do not belong in the CPU image." >&2; exit 1; \
+            fi ;; \
+        cuda) \
+            $install -r pyproject.toml --extra s3; \
+            uv pip uninstall faiss-cpu; \
+            $install -r faiss-gpu.txt ;; \
+        *) echo "DEVICE must be cpu or cuda." >&2; exit 1 ;; \
+    esac
+
+FROM packages AS application
+COPY . .
+RUN uv pip install --no-deps .
+# Building the starter fills the caches that a pod needs to start offline: both encoders, the text
+# encoder's conversion for CPUs, and the language vectors of the classifier head's names.
+RUN HOME=/home/wordsight /opt/wordsight/bin/wordsight info \
+    # Without this file, a Ray head asks the clouds' metadata addresses where it is running.
+    && echo "provider: {type: local}" > /home/wordsight/ray_bootstrap_config.yaml
+
+FROM ${BASE}
+RUN useradd --uid 10001 --user-group wordsight && install -d -o wordsight -g wordsight /data
+COPY --from=application /opt/wordsight /opt/wordsight
+COPY --from=application --chown=10001:10001 /home/wordsight /home/wordsight
+# On a cluster, Ray starts before any of Wordsight's code can set these.
+ENV HOME=/home/wordsight \
+    PATH=/opt/wordsight/bin:$PATH \
+    RAY_AUTH_MODE=token \
+    RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=none: \
+    ORT_DISABLE_TELEMETRY=1 \
+    HF_HUB_DISABLE_TELEMETRY=1
+USER 10001:10001
+WORKDIR /home/wordsight
+EXPOSE 8080 50051
+# It refuses to start without WORDSIGHT_API_KEYS.
+CMD ["wordsight", "serve", "--host", "0.0.0.0"]
