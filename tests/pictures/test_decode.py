@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from tests.needs import shared
+from wordsight.arrays import unit
 from wordsight.errors import LimitExceeded, UnreadablePicture
 from wordsight.pictures.decode import decode, thumbnail
 
@@ -156,3 +157,15 @@ def test_pngsuite_decodes_and_16_bits_match_their_twins():
             # The suite draws another pattern at each depth, so the twin is made here.
             twin = (np.asarray(Image.open(io.BytesIO(data))) / 257).round()
             assert distance(np.asarray(pictures[name])[..., 0], twin) < 1
+
+
+def test_all_eight_orientations_give_the_same_features(model):
+    files = sorted(shared("image-formats/exif").iterdir())
+    pictures = [decoded(path.read_bytes()) for path in files]
+    for picture in pictures:
+        # Each file shows its own number in the middle, which the encoder would notice.
+        width, height = picture.size
+        picture.paste("grey", (width * 2 // 5, height // 3, width * 3 // 5, height * 2 // 3))
+    features = unit([each.vector for each in model.embed_image(pictures).results])
+    assert len(features) == 8
+    assert (features @ features.T).min() >= 0.98

@@ -5,6 +5,9 @@ import pickle
 import tarfile
 import unicodedata
 import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import fsspec
 import pyarrow as pa
@@ -240,6 +243,21 @@ def test_a_table_brings_its_other_columns_and_reports_a_missing_file(tmp_path):
         ("lost.png", None, {"Asset ID": "008"}),
     ]
     assert [type(each) for each in contents(entries).values()] == [bytes, NotFound]
+
+
+def test_a_table_may_name_web_addresses_whose_signatures_stay_private(tmp_path):
+    folder(tmp_path, {"a.png": png(1)})
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        names = ["a.png?key=secret1", "a.png?key=secret2", "lost.png"]
+        urls = [f"http://127.0.0.1:{server.server_port}/{name}" for name in names]
+        (tmp_path / "list.csv").write_text("\n".join(["path", *urls]))
+        found = contents(list_entries(tmp_path / "list.csv"))
+        server.shutdown()
+    first, second, lost = found.values()
+    assert (first, second, type(lost)) == (png(1), png(1), NotFound)
+    assert "secret" not in str(found)
 
 
 def test_a_table_at_a_url_cannot_name_a_local_file(tmp_path):

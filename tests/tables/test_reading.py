@@ -116,11 +116,11 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_column(tmp_path):
     book.active.append(["About this file"])
     sheet = book.create_sheet("Data")
     day = datetime.date(2020, 2, 1)
-    for row in (["Title"], [], ["Word", "n"], [True, 3], [], ["NA", 2.5], [7, day]):
+    for row in (["Title"], [], ["Word", "n"], [True, 3], [], ["NA", "#N/A"], [7, day]):
         sheet.append([None, *row])
     book.save(tmp_path / "a.xlsx")
     table = read_table(tmp_path / "a.xlsx", expect=["word"])
-    assert list(table) == [("true", "3"), ("NA", "2.5"), ("7", "2020-02-01")]
+    assert list(table) == [("true", "3"), ("NA", "#N/A"), ("7", "2020-02-01")]
     book.copy_worksheet(sheet)
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InvalidInput, match="several sheets"):

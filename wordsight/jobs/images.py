@@ -65,6 +65,7 @@ def _read(sources: list[Any], pipeline: Pipeline) -> Iterator[Outcome[Picture]]:
 
 def _sources(cells: pa.RecordBatch, plan: Plan) -> list[Outcome[File | _Stored | bytes]]:
     column = cells.column(plan.places["image"])
+    values: list[Any]
     if pa.types.is_struct(column.type) or pa.types.is_binary(column.type):
         values = [
             cell.get("bytes") or cell.get("path") if isinstance(cell, dict) else cell

@@ -45,7 +45,8 @@ def decode(data: bytes, *, min_side: int, max_pixels: int) -> Image.Image:
         )
     try:
         picture = _open(data, kind, max_pixels)
-        picture.draft(None, (min_side, min_side))
+        # A JPEG's own scaling is coarse, so a better filter is left the last step of the way.
+        picture.draft(None, (int(1.4 * min_side),) * 2)
         # One call into the decoder, so that threads seldom wait for the interpreter's lock.
         picture.decodermaxblock = len(data)
         picture.load()

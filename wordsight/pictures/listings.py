@@ -4,8 +4,10 @@ import logging
 import os
 import posixpath
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
+
+import xxhash
 
 from wordsight.addresses import file_name, is_url, parent, shown
 from wordsight.errors import InvalidInput
@@ -49,10 +51,8 @@ def list_table(address: str) -> list[Entry]:
         files = [file_named(path, folder) for path in rows]
         stamps = stamps_of(files)
         if not rows or any(stamp != MISSING for stamp in stamps):
-            return [
-                Entry(shown(path), file, stamp, *row)
-                for (path, row), file, stamp in zip(rows.items(), files, stamps, strict=True)
-            ]
+            listed = zip(_public_paths(list(rows)), files, stamps, rows.values(), strict=True)
+            return [Entry(path, file, stamp, *row) for path, file, stamp, row in listed]
     raise InvalidInput(
         f"None of the pictures in {shown(address)} exists: its first is {shown(next(iter(rows)))}, "
         "and paths start from the table's folder. For pictures elsewhere, name their folder as "
@@ -119,6 +119,15 @@ def _read_rows(address: str, *, need_labels: bool) -> dict[str, _Row]:
                 f'{table.name} labels {shown(path)} both "{first.label}" and "{label}". Keep one.'
             )
     return rows
+
+
+def _public_paths(paths: list[str]) -> list[str]:
+    """URLs lose their query, which can hold a secret. A hash of it keeps them apart."""
+    uses = Counter(map(shown, paths))
+    return [
+        shown(path) + (f"#{xxhash.xxh3_64_hexdigest(path.encode())}" * (uses[shown(path)] > 1))
+        for path in paths
+    ]
 
 
 def _composed(path: str) -> str:

@@ -75,7 +75,7 @@ def workbook_table(address: str, expect: Collection[str]) -> Table:
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    for row in sheet.iter_rows():
+    for row in sheet.iter_rows(preserve_errors=True):
         yield [cell if isinstance(cell, str) else _displayed(cell) for cell in row]
 
 
@@ -84,4 +84,6 @@ def _displayed(cell: Any) -> str:
         return str(cell).lower()  # a spreadsheet makes a truth value of the word "true"
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(getattr(cell, "value", cell))  # an error's value is its text, such as #N/A
