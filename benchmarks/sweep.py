@@ -32,7 +32,7 @@ from wordsight.studies.labelling.sweep import Grid, Row, Run, geometry, sweep
 
 
 def plain_model(grid: Grid, run: Run, device: Device) -> Row:
-    """What a PyTorch user would write: modules, autograd and Adam, with every tensor in memory."""
+    """What a PyTorch user would write: modules, autograd and AdamW, with every tensor in memory."""
     preset, examples = grid.preset, grid.examples
     parts, labels = split(examples.classes, run.seed), Labels(grid.labels(run.group))
     x = torch.tensor(examples.features, dtype=torch.float32, device=device.name)
@@ -53,7 +53,9 @@ def plain_model(grid: Grid, run: Run, device: Device) -> Row:
         if isinstance(layer, nn.Linear):
             nn.init.xavier_uniform_(layer.weight, generator=generator)
             nn.init.zeros_(layer.bias)
-    optimiser = torch.optim.Adam(model.to(device.name).parameters(), lr=preset.learning_rate)
+    optimiser = torch.optim.AdamW(
+        model.to(device.name).parameters(), preset.learning_rate, weight_decay=preset.weight_decay
+    )
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
         semantic = body(x[rows])
@@ -134,7 +136,8 @@ def compare_accuracy(grid: Grid, settings: Settings) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bundle", required=True)
-    parser.add_argument("--groups", type=int, default=5, help="how many coarse groups to train")
+    parser.add_argument("--groups", type=int, default=1, help="coarse groups, up to 5")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--accuracy", action="store_true", help="compare accuracy, not speed")
     options = parser.parse_args()
@@ -144,7 +147,7 @@ def main() -> None:
     classes = read_classes(version, "quick", settings)
     groups = [each for each in paper_groups(classes.concepts).items() if len(each[1]) > 1]
     examples = classes.examples(Targets(None, version, settings))
-    seeds = range(options.seeds)
+    seeds = range(options.seed, options.seed + options.seeds)
     grid = Grid(examples, dict(groups[: options.groups]), PRESETS["quick"], seeds, BETAS)
     (compare_accuracy if options.accuracy else compare_speed)(grid, settings)
 

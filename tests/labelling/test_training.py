@@ -32,15 +32,15 @@ def held_out(model, labels=LABELS, examples=EXAMPLES):
     return read(model, examples, PARTS.held_out, labels, DEVICE)
 
 
-@pytest.mark.parametrize("beta", [0.0, 2.0])
-def test_steps_match_autograd_and_adam(beta):
+@pytest.mark.parametrize(("beta", "decay"), [(0.0, 0.0), (2.0, 0.0), (2.0, 0.3)])
+def test_steps_match_autograd_and_adam(beta, decay):
     network = Network((6, 9, 7, 5, 4), 0, Device(fast=False))
     layers = [
         [nn.Parameter(part.clone()) for part in layer]
         for layer in network.layers_of(network.weights)
     ]
     parameters = [part for layer in layers for part in layer]
-    optimiser = torch.optim.Adam(parameters, lr=0.01)
+    optimiser = torch.optim.AdamW(parameters, lr=0.01, weight_decay=decay)
     random = torch.Generator().manual_seed(0)
     for _ in range(5):
         x, targets = torch.randn(10, 6, generator=random), torch.randn(10, 5, generator=random)
@@ -54,7 +54,7 @@ def test_steps_match_autograd_and_adam(beta):
 
         torch.testing.assert_close(network.loss(x, targets, labels, beta), loss)
         network.backward(x, targets, labels, beta)
-        network.update(0.01)
+        network.update(0.01, decay)
 
         gradient = torch.cat([part.grad.flatten() for part in parameters])
         torch.testing.assert_close(network.gradient, gradient)

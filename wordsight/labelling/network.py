@@ -90,7 +90,7 @@ class Network:
                 error = torch.ops.aten.threshold_backward(error, inputs[depth], 0)
         self.gradient.copy_(self._fast_gradient)
 
-    def update(self, learning_rate: float) -> None:
+    def update(self, learning_rate: float, weight_decay: float) -> None:
         # The functional form: torch.optim.Adam would first import the compiler, for seconds.
         adam(
             [self.weights],
@@ -105,7 +105,8 @@ class Network:
             beta1=0.9,
             beta2=0.999,
             lr=learning_rate,
-            weight_decay=0.0,
+            weight_decay=weight_decay,
+            decoupled_weight_decay=True,
             eps=1e-8,
             maximize=False,
         )

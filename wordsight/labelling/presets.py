@@ -18,6 +18,7 @@ class Preset(NamedTuple):
     batch: int
     max_epochs: int
     patience: int
+    weight_decay: float = 0.0  # decoupled, as in AdamW
     # Centre the features and give them unit variance, so that one learning rate suits any encoder.
     standardise: bool = False
     # A small gallery is repeated within an epoch, or patience would run out after a few steps.
@@ -27,7 +28,9 @@ class Preset(NamedTuple):
 
 
 PRESETS: dict[PresetName, Preset] = {
-    "quick": Preset((512, 512), 1e-3, 128, 100, 3, standardise=True, min_steps=20, refit=True),
+    "quick": Preset(
+        (1024,), 2e-3, 256, 100, 3, weight_decay=0.3, standardise=True, min_steps=10, refit=True
+    ),
     "paper": Preset((4096, 4096), 3e-5, 128, 500, 5),
 }
 

@@ -66,7 +66,7 @@ def train(
 
     def step(rows: Tensor) -> None:
         network.backward(*batch(rows))
-        network.update(preset.learning_rate)
+        network.update(preset.learning_rate, preset.weight_decay)
 
     run = _replayed(step) if device.is_cuda else step
     random = np.random.default_rng(seed)

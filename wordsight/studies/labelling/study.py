@@ -115,7 +115,8 @@ def _method(grid: Grid, encoder: str, targets: str, preset: PresetName) -> list[
         f"{targets}, of width {examples.targets.shape[1]} and mean length "
         f"{examples.target_length:.2f}; their scale sets what β means.",
         f"The {preset} preset: ReLU layers of {', '.join(map(str, size.hidden))} units, Adam at "
-        f"{size.learning_rate:g}, batches of {size.batch}, at most {size.max_epochs} epochs, "
+        f"{size.learning_rate:g} with weight decay {size.weight_decay:g}, batches of {size.batch}, "
+        f"at most {size.max_epochs} epochs, "
         f"patience {size.patience}. The loss is mean squared error + β × cross-entropy. Each of "
         f"the {len(grid.runs())} models was trained afresh, with seeds {grid.seeds[0]} to "
         f"{grid.seeds[-1]}, and measured on a held-out tenth of each class.",
