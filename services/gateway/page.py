@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from fastapi import APIRouter
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
-
-from wordsight.errors import NotFound
 
 ASSETS = Path(__file__).parent / "assets"
 # The system's own table may call a script text/plain, which a browser refuses to run.
@@ -37,5 +36,5 @@ async def page(http: Request) -> Response:
 @router.get("/assets/{name}")
 async def asset(name: str) -> Response:
     if not (file := FILES.get(name)):
-        raise NotFound("The page has no such file.")
+        raise HTTPException(404)
     return Response(file.read_bytes(), headers=HEADERS, media_type=MEDIA_TYPES[file.suffix])

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from wordsight.errors import InvalidInput, NotFound, Unavailable
 from wordsight.settings import listed
 
-from . import openapi
+from . import openapi, page
 from .answers import Answers, Jpeg
 from .bodies import posted_request, word_request
 from .front import IMAGES, Endpoint, Front, Watch, error_response
@@ -116,6 +116,7 @@ def _site() -> FastAPI:
     site.openapi = openapi.document  # type: ignore[method-assign]
     for (method, path), endpoint in ROUTES.items():
         site.add_route(path, endpoint, [method])
+    site.include_router(page.router)
     return site
 
 
