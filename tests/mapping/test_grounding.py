@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import cosine_similarity
+
+from tests.mapping.worlds import make_model, pictures_of, random_vectors
+from wordsight import wordnet
+from wordsight.errors import InvalidInput
+from wordsight.offensive import is_offensive
+
+WORDS = [f"word{n}" for n in range(300)]
+LEARNT = WORDS[::5]
+VECTORS = random_vectors(WORDS)
+
+
+def world(folder, **options):
+    return make_model(folder, VECTORS, *pictures_of(VECTORS, dict.fromkeys(LEARNT, 1)), **options)
+
+
+@pytest.mark.parametrize("vocabulary", [(), (*WORDS[:200], "qzx", "WORD3")])
+def test_measures_match_a_sorted_vocabulary(tmp_path, vocabulary):
+    model = world(tmp_path, vocabulary=vocabulary)
+    listed = WORDS[:200] if vocabulary else WORDS
+    for result in model.predict(WORDS[130:210], explain=True).results:
+        row = cosine_similarity([VECTORS[result.text]], list(VECTORS.values()))[0]
+        cosine = dict(zip(WORDS, row, strict=True))
+        order = [word for word in sorted(WORDS, key=cosine.get)[::-1] if word != result.text]
+        learnt = [word for word in order if word in LEARNT]
+        ranked = [word for word in order if word in listed]
+        ranks = [rank for rank, word in enumerate(ranked, 1) if word in LEARNT]
+
+        found = result.explanation
+        assert result.seen == (result.text in LEARNT)
+        assert [each.word for each in found.nearest_words] == learnt[:5]
+        assert found.nearest_similarity == pytest.approx(cosine[learnt[0]], abs=1e-5)
+        assert found.mean_similarity == pytest.approx(np.mean([*map(cosine.get, learnt)]), abs=1e-5)
+        assert found.visual_neighbours == sum(rank <= 50 for rank in ranks)
+        assert found.nearest_rank == ranks[0]
+        assert found.mean_rank == pytest.approx(np.mean(ranks), abs=0.01)
+
+
+def test_a_vocabulary_with_no_experienced_word_is_refused(tmp_path):
+    with pytest.raises(InvalidInput, match="--vocabulary"):
+        world(tmp_path, vocabulary=["word1", "word2"])
+
+
+def test_without_a_vocabulary_there_are_no_ranks(model):
+    (result,) = model.predict("Zebra", explain=True).results
+    assert result.seen
+    assert all("zebra" in each.word.lower() for each in result.explanation.nearest_words)
+    assert result.explanation.nearest_similarity < 0.99
+    assert result.explanation.nearest_rank is None
+
+
+def test_no_person_concept_or_slur_explains_anything(model):
+    persons = {name.lower() for wnid in wordnet.person_ids() for name in wordnet.names(wnid)}
+    texts = ["criminal", "foreigner", "ugly woman", "raccoon", "female dog", *sorted(persons)[::40]]
+    for result in model.predict(texts, explain=True).results:
+        words = [each.word for each in result.explanation.nearest_words]
+        assert len(words) == 5
+        assert not [w for w in words if is_offensive(w) or w.lower() in persons - {"face"}]
+
+
+def test_a_users_own_label_always_shows(tmp_path):
+    vectors = random_vectors(["doctor", "physician", "nurse", "ward"])
+    labels = ["nurse", "n10020890"]  # doctor, physician
+    (result,) = (
+        make_model(tmp_path, vectors, np.eye(2), labels).predict("ward", explain=True).results
+    )
+    assert [each.word for each in result.explanation.nearest_words] == ["nurse"]
