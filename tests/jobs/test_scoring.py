@@ -3,10 +3,12 @@ import json
 import os
 import shutil
 
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.buckets import s3, s3_endpoint  # noqa: F401
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, LimitExceeded
@@ -162,3 +164,12 @@ def test_the_input_is_never_overwritten(link, bundle, tmp_path):
     with pytest.raises(InvalidInput, match="being read"):
         score_table(table, out, bundle=bundle)
     assert table.read_text() == "word\ncat\n"
+
+
+def test_a_table_and_its_pictures_may_lie_on_s3(bundle, model, pictures, tmp_path, s3):  # noqa: F811
+    dog = (pictures / "animal/0.png").read_bytes()
+    table = b"word,image\ndog,a/dog.png\ndog,a/lost.png\n"
+    fsspec.filesystem("s3").pipe({f"{s3}/in.csv": table, f"{s3}/a/dog.png": dog})
+    assert score_table(f"{s3}/in.csv", tmp_path / "out.parquet", bundle=bundle).failed == 1
+    expected = pytest.approx(model.fit([("dog", dog)]).results[0].score, abs=SAME)
+    assert pq.read_table(tmp_path / "out.parquet")["score"].to_pylist() == [expected, None]
