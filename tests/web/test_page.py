@@ -104,7 +104,7 @@ def test_terms_are_added_and_subtracted_and_the_address_holds_them(page, server)
 def test_a_click_on_a_picture_shows_similar_ones(page, server):
     visit(page, f"{server.url}/?text=banana")
     page.get_by_title("Pictures like fruit/1.png").click()
-    settled(page, "fruit")
+    settled(page, "Like fruit")
     assert re.search(r"\?similar=[0-9a-f]{24}$", page.url)
     assert shown(page) == paths(run_curl_line(page)) and shown(page)[0] == "fruit/1.png"
     page.get_by_role("button", name="More pictures").click()
@@ -183,7 +183,7 @@ def test_the_keyboard_reaches_everything(page, server):
     settled(page, "bus + red")
     tab_to(page.locator(".tile").first)
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Labels")).to_be_visible()
+    expect(page.locator("#answer h1")).to_contain_text("Like ")
     expect(page.locator("#answer")).to_be_focused()
     tab_to(page.locator("#copy"))
     page.keyboard.press("Enter")
@@ -191,7 +191,7 @@ def test_the_keyboard_reaches_everything(page, server):
     assert page.evaluate("navigator.clipboard.readText()") == page.locator("#curl").text_content()
 
 
-def test_it_fits_a_phone_and_follows_dark_mode(page, server):
+def test_it_fits_a_phone_and_follows_dark_mode(page, server, pictures):
     def brightness(part):
         return int(re.findall(r"\d+", page.evaluate(f"getComputedStyle(document.body).{part}"))[0])
 
@@ -201,6 +201,9 @@ def test_it_fits_a_phone_and_follows_dark_mode(page, server):
     for query in ("", f"?text={long}&plus={long}", f"?similar={similar}"):
         visit(page, f"{server.url}/{query}")
         assert page.evaluate("document.documentElement.scrollWidth") == 320
+    send_file(page, "drop", long, (pictures / "face" / "0.png").read_bytes())
+    settled(page, long)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert brightness("backgroundColor") > 200 > 60 > brightness("color")
     page.emulate_media(color_scheme="dark")
     assert brightness("backgroundColor") < 60 < 200 < brightness("color")
@@ -235,7 +238,7 @@ def test_markup_in_a_label_a_file_name_or_a_query_shows_as_text(page, guarded_se
     cactus = page.get_by_title(f"Pictures like {MARKUP}/{MARKUP}.png")
     expect(cactus.locator(".name")).to_have_text(MARKUP)
     cactus.click()
-    expect(page.locator(".subject .note")).to_have_text(f"{MARKUP}/{MARKUP}.png")
+    expect(page.locator(".summary .note")).to_have_text(f"{MARKUP}/{MARKUP}.png")
     send_file(page, "drop", f"{MARKUP}.png", (pictures / "face" / "0.png").read_bytes())
     settled(page, f"{MARKUP}.png")
     expect(page.locator("[onerror], img[src='x']")).to_have_count(0)

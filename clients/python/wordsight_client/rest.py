@@ -65,10 +65,8 @@ class Rest:
             raise self._foreign(response) from None
 
     async def close(self) -> None:
-        http = self._http
-        await self._waiting.result(
-            http.close() if isinstance(http, httpx.Client) else http.aclose()
-        )
+        http: Any = self._http
+        await self._waiting.result(http.close() if self._waiting.blocks else http.aclose())
 
     async def _send(self, method: str, route: str, body: bytes | None = None) -> httpx.Response:
         try:

@@ -15,7 +15,8 @@ export type Labelling = Schemas["Labelling"];
 export type Picture = Blob | ArrayBuffer | Uint8Array | Schemas["Picture"];
 
 type Abortable = { signal?: AbortSignal };
-type Rest<Name extends keyof Schemas, Given extends string> = Omit<Schemas[Name], Given> & Abortable;
+type Rest<Name extends keyof Schemas, Given extends string> = Omit<Schemas[Name], Given> &
+  Abortable;
 type PredictOptions = Rest<"PredictRequest", "texts" | "terms">;
 
 /** A query takes one item or a list. A failed item has `error` and spares the others. */
@@ -28,7 +29,8 @@ export class Client {
 
   /** The pictures that fit each text, or one weighted sum of terms. */
   predict(asked: string | string[] | { terms: Schemas["Term"][] }, options: PredictOptions = {}) {
-    const fields = typeof asked === "string" || Array.isArray(asked) ? { texts: many(asked) } : asked;
+    const fields =
+      typeof asked === "string" || Array.isArray(asked) ? { texts: many(asked) } : asked;
     return this.#post<"PredictionResponse">("predict", fields, options);
   }
 
@@ -50,7 +52,10 @@ export class Client {
 
   /** How well each word fits its picture: the score that it would get as a match. */
   async fit(pairs: [string, Picture][], options: Abortable = {}) {
-    const encoded = pairs.map(async ([word, picture]) => ({ word, picture: await encode(picture) }));
+    const encoded = pairs.map(async ([word, picture]) => ({
+      word,
+      picture: await encode(picture),
+    }));
     return this.#post<"ScoreResponse">("score", { pairs: await Promise.all(encoded) }, options);
   }
 
@@ -89,7 +94,11 @@ export class Client {
     return this.#transport.json("info", undefined, signal);
   }
 
-  #post<Name extends keyof Schemas>(route: string, fields: object, { signal, ...options }: Abortable) {
+  #post<Name extends keyof Schemas>(
+    route: string,
+    fields: object,
+    { signal, ...options }: Abortable,
+  ) {
     return this.#transport.json<Schemas[Name]>(route, { ...options, ...fields }, signal);
   }
 }

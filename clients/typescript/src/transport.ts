@@ -79,10 +79,16 @@ export class Transport {
     const headers = new Headers(this.#headers);
     if (body) headers.set("Content-Type", "application/json");
     const timeout = AbortSignal.timeout(this.#timeoutMs);
-    const request = new Request(`${this.url}/v1/${route}`, { method: body ? "POST" : "GET", headers, body });
+    const request = new Request(`${this.url}/v1/${route}`, {
+      method: body ? "POST" : "GET",
+      headers,
+      body,
+    });
     let response: Response, content: Blob;
     try {
-      response = await fetch(request, { signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
+      response = await fetch(request, {
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      });
       content = await response.blob();
     } catch {
       signal?.throwIfAborted();
@@ -109,7 +115,11 @@ export class Transport {
   }
 }
 
-const parsed = (content: Blob) => content.text().then(JSON.parse).catch(() => undefined);
+const parsed = (content: Blob) =>
+  content
+    .text()
+    .then(JSON.parse)
+    .catch(() => undefined);
 
 /** The header is a number of seconds or a date. */
 function retryAfterMs(response: Response): number | undefined {

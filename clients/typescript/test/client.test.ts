@@ -42,7 +42,10 @@ test("terms are summed", async () => {
 test("a picture goes in as a file, as bytes or by its id", async () => {
   const bytes = new Uint8Array(banana);
   const { results } = await client.similar([new File([bytes], "a.png"), banana, bytes.buffer]);
-  assert.deepEqual(results.map((result) => result.path), ["a.png", null, null]);
+  assert.deepEqual(
+    results.map((result) => result.path),
+    ["a.png", null, null],
+  );
   for (const { matches } of results) assert.equal(matches?.[0].path, "fruit/1.png");
   const { id } = results[0].matches![0];
   assert.equal((await client.label({ id }, { k: 2 })).results[0].labels?.length, 2);

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { NEXT_PAGE, curlLine, fromAddress, termsOf, titleOf, toAddress } from "./query.js";
 import * as views from "./views.js";
 
-const EXAMPLES = ["jealousy", "freedom", "justice", "luck", "winter", "nostalgia"];
+const EXAMPLES = ["freedom", "luck", "justice", "mystery", "winter", "travel"];
 const PASSING = ["unreachable", "unavailable", "overloaded", "deadline_exceeded", "internal"];
 
 const byId = (id) => document.getElementById(id);
@@ -18,7 +18,7 @@ let asking = new AbortController();
 const current = () => ({ ...fromAddress(location.search), upload: uploads.get(history.state) });
 
 function go(address, uploadKey = null) {
-  const repeated = !uploadKey && !history.state && new URL(address, location).href === location.href;
+  const repeated = uploadKey === history.state && new URL(address, location).href === location.href;
   history[repeated ? "replaceState" : "pushState"](uploadKey, "", address);
   scrollTo(0, 0);
   return show();
@@ -57,19 +57,18 @@ async function answerTo(query, signal) {
   const { k, upload, similar } = query;
   const more = (matches) =>
     matches.length === k && k < Math.min(info.pictures, info.limits.max_k) && showMore;
-  if (upload || similar) {
-    const limit = info.limits.max_picture_bytes;
-    if (upload) upload.features ??= await api.featuresOf(upload.file, limit, signal);
-    const pictures = [upload ? { features: upload.features } : { id: similar }];
+  if (upload) {
+    upload.features ??= await api.featuresOf(upload.file, info.limits.max_picture_bytes, signal);
+    const pictures = [{ features: upload.features }];
     const [[labelling], { matches }] = await Promise.all([
       api.batch("label", { pictures }, signal),
       api.single("similar", { pictures, k }, signal),
     ]);
-    const own = matches.find((match) => match.id === similar);
-    const subject = own
-      ? { name: views.nameOf(own), path: own.path, address: api.pictureAddress(own) }
-      : (upload ?? { name: "A gallery picture" });
-    return views.picture(subject, labelling, matches, more(matches));
+    return views.upload(upload, labelling, matches, more(matches));
+  }
+  if (similar) {
+    const { matches } = await api.single("similar", { pictures: [{ id: similar }], k }, signal);
+    return views.similar(similar, matches, more(matches));
   }
   const terms = termsOf(query);
   if (!terms.length) {

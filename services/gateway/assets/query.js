@@ -7,7 +7,11 @@ export const NEXT_PAGE = 24;
 
 export function fromAddress(search) {
   const given = new URLSearchParams(search);
-  const all = (name) => given.getAll(name).map((text) => text.trim()).filter(Boolean);
+  const all = (name) =>
+    given
+      .getAll(name)
+      .map((text) => text.trim())
+      .filter(Boolean);
   const [text = "", ...others] = all("text");
   const k = Number.parseInt(given.get("k"), 10);
   return {

@@ -18,7 +18,7 @@ const note = (text) => element("p", { class: "note" }, text);
 const link = (query, attributes, ...children) =>
   element("a", { href: toAddress(query), "data-query": "", ...attributes }, ...children);
 
-export const nameOf = (match) => match.label ?? match.path;
+const nameOf = (match) => match.label ?? match.path;
 
 function tile(match, query, caption, title) {
   const picture = element("img", { src: pictureAddress(match), alt: "", loading: "lazy" });
@@ -54,6 +54,12 @@ function words(heading, scored) {
   return element("div", { class: "words" }, element("h2", {}, heading), list);
 }
 
+function bar(share) {
+  const filled = element("span", {});
+  filled.style.width = `${100 * share}%`;
+  return element("span", { class: "bar" }, filled);
+}
+
 function labels(labelling) {
   if (labelling.error) return note(labelling.error.message);
   const rows = labelling.labels.map(({ label, score }) =>
@@ -61,7 +67,7 @@ function labels(labelling) {
       "li",
       {},
       span("name", label),
-      element("meter", { value: score, "aria-hidden": "true" }),
+      bar(score),
       span("score", score < 0.005 ? "<1%" : `${Math.round(100 * score)}%`),
     ),
   );
@@ -90,23 +96,29 @@ export function prediction(title, { seen, explanation, matches }, isSum, onMore)
     { class: "summary" },
     element("h1", { dir: "auto" }, title),
     element("p", { class: "verdict" }, span(`badge ${kind}`, verdict), " ", reason),
-    words("Leans on", explanation?.nearest_words.slice(0, 6)),
+    words("Leans on", explanation?.nearest_words),
   );
   return [summary, grid(matches, onMore)].flat();
 }
 
-export function picture({ name, path, address }, labelling, matches, onMore) {
+export function similar(id, matches, onMore) {
+  const own = matches.find((match) => match.id === id);
+  const heading = element("h1", { dir: "auto" }, `Like ${own ? nameOf(own) : "that picture"}`);
+  const summary = element("div", { class: "summary" }, heading, own?.label && note(own.path));
+  return [summary, grid(matches, onMore)].flat();
+}
+
+export function upload({ name, address }, labelling, matches, onMore) {
   // The server reads formats, such as HEIC and TIFF, that most browsers cannot show.
   const onerror = (event) => event.target.remove();
   const facts = element(
     "div",
     {},
     element("h1", { dir: "auto" }, name),
-    path && path !== name && note(path),
     labels(labelling),
     words("Nearest words", labelling.words),
   );
-  const shown = address && element("img", { src: address, alt: name, onerror });
+  const shown = element("img", { src: address, alt: name, onerror });
   return [
     element("div", { class: "subject" }, shown, facts),
     element("h2", {}, "Similar pictures"),
