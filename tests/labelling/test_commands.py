@@ -153,3 +153,15 @@ def test_the_study_writes_a_table_two_figures_and_a_report(bundle, groups, tmp_p
     assert "was trained on labels" in (out / "report.html").read_text()
     for name in ("figure-2.png", "figure-3.png"):
         assert (out / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_study_encodes_a_source_with_a_self_supervised_encoder(pictures, tmp_path, monkeypatch):
+    monkeypatch.setitem(presets.PRESETS, "paper", presets.PRESETS["quick"])
+    grid = ["--preset", "paper", "--seeds", 1, "--beta", 1]
+    printed = run("study", "labelling", pictures, "--out", tmp_path, *grid)
+
+    page = (tmp_path / "report.html").read_text()
+    assert "frozen features of facebook/dinov2-small" in page
+    assert "Only Experiment 1 runs" in page
+    assert "nan" not in printed.split("Wrote")[0]
+    assert not (tmp_path / "figure-3.png").exists()

@@ -64,7 +64,7 @@ def study_labelling(
     from wordsight.studies.labelling.study import bundle_of, check_plan, run_study
 
     settings = read_settings()
-    check_plan(out, betas or BETAS)
+    check_plan(betas or BETAS)
     store = bundle_of(source, out, settings, ray) if source else Bundle(str(bundle), settings)
     rows = run_study(
         store.open(),

@@ -1,5 +1,6 @@
 """What a sweep writes: a CSV, the two figures and an HTML report."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def write_findings(rows: Rows, method: Sequence[str], out: Path) -> None:
     report.heading("Experiment 1: fine-grained labels")
     report.paragraph(
         "In the paper, RSA falls and the distance between classes rises with β. Here, their rank "
-        f"correlations with β are {Curve.of(rows, None, 'rsa').trend:+.2f} and "
-        f"{Curve.of(rows, None, 'distance').trend:+.2f}."
+        f"correlations with β are {_trend(Curve.of(rows, None, 'rsa'))} and "
+        f"{_trend(Curve.of(rows, None, 'distance'))}."
     )
     figures = {"figure-2.png": figure_2(rows)}
     report.figure(figures["figure-2.png"], f"Figure 2. (A) RSA. (B) Distance. {_BAND}")
@@ -80,6 +81,10 @@ def _by_beta(columns: dict[str, tuple[Curve, str]]) -> tuple[list[str], list[lis
                 f"{mean:{form}} ± {spread:{form}}" if several else f"{mean:{form}}"
                 for mean, spread in zip(curve.mean, curve.spread, strict=True)
             ]
-            + [f"{curve.trend:+.2f}"]
+            + [_trend(curve)]
         )
     return ["β", *columns], [list(row) for row in zip(*cells, strict=True)]
+
+
+def _trend(curve: Curve) -> str:
+    return "undefined" if math.isnan(curve.trend) else f"{curve.trend:+.2f}"

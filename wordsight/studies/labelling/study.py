@@ -23,13 +23,12 @@ log = logging.getLogger(__name__)
 MIN_CLASSES = 3
 
 
-def check_plan(out: Path, betas: Sequence[float]) -> None:
+def check_plan(betas: Sequence[float]) -> None:
     """Refuse now what would otherwise fail after hours of work."""
     if not find_spec("matplotlib"):
         raise MissingExtra("The study draws figures. Install wordsight[studies].")
     for beta in betas:
         check_beta(beta)
-    out.mkdir(parents=True, exist_ok=True)
 
 
 def bundle_of(source: str, out: Path, settings: Settings, ray_address: str | None) -> Bundle:
@@ -66,7 +65,7 @@ def run_study(
     ray_address: str | None = None,
 ) -> list[Row]:
     """Without a table of groups, the coarse labels are the paper's five superordinates."""
-    check_plan(out, betas)
+    check_plan(betas)
     classes = read_classes(version, preset, settings, skip_scarce=skip_scarce)
     count = len(classes.concepts)
     if count < MIN_CLASSES:
