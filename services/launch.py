@@ -17,7 +17,7 @@ from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Unavailable
 from wordsight.ray_runtime import connected, environment
 from wordsight.results import Prediction
-from wordsight.settings import ServerSettings
+from wordsight.settings import Deployment, ServerSettings
 
 from .gateway.access import Access
 from .gateway.cache import connect
@@ -130,7 +130,9 @@ def _local_sizes(settings: ServerSettings) -> dict[str, Any]:
 
     from .app import SERVICES
 
-    sizes = {service.name: settings.deployment(service.name) for service in SERVICES}
+    sizes: dict[str, Deployment] = {
+        service.name: settings.deployment(service.name) for service in SERVICES
+    }
     have = ray.cluster_resources()
     if have.get("GPU") and choose_device(settings).is_cuda:
         replicas = sum(size.max_replicas or size.replicas for size in sizes.values())

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from threadpoolctl import threadpool_limits
 
 from wordsight.bundle import Bundle, Version
-from wordsight.devices import choose_device, usable_cores
+from wordsight.devices import choose_device
 from wordsight.errors import (
     BadBundle,
     InvalidInput,
@@ -143,11 +143,13 @@ class StageService:
 
     def _hardware(self, settings: ServerSettings) -> dict[str, Any]:
         """Use what Ray reserved for this replica: a GPU that it was not given is another's."""
-        reserved = ray.get_runtime_context().get_assigned_resources()
+        context = ray.get_runtime_context()
+        reserved = context.get_assigned_resources()
+        [node] = (each for each in ray.nodes() if each["NodeID"] == context.get_node_id())
         threads = (
             settings.deployment(self.name).threads
             or settings.threads
-            or int(reserved.get("CPU") or usable_cores() * self.share_of_cores)
+            or int(reserved.get("CPU") or node["Resources"].get("CPU", 1) * self.share_of_cores)
         )
         given = "cuda" if reserved.get("GPU") else "cpu"
         device = given if settings.device == "auto" else settings.device

@@ -87,7 +87,7 @@ class Batcher:
                         if not waiter.done():
                             waiter.set_result(outcome)
         finally:
-            self._senders.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self._senders.discard(asyncio.current_task())
 
     def _take(self) -> list[Job]:
         batch: list[Job] = []

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import grpc
 import orjson
@@ -32,7 +32,7 @@ from .operations import Operation
 from .visits import Visit
 
 Fields = dict[str, Any]
-Context = grpc.aio.ServicerContext
+Context: TypeAlias = grpc.aio.ServicerContext
 
 SERVICES = [
     service
@@ -219,7 +219,7 @@ async def _abort(context: Context, error: WordsightError, visit: Visit) -> NoRet
     raise AssertionError("abort raises")
 
 
-class Health(health_pb2_grpc.HealthServicer):  # type: ignore[misc]
+class Health(health_pb2_grpc.HealthServicer):
     """SERVING means what /readyz does."""
 
     def __init__(self, answers: Answers) -> None:

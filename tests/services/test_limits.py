@@ -1,0 +1,120 @@
+"""Each limit, just under and far over. A refusal must cost the gateway little time and memory."""
+
+import base64
+import io
+import struct
+import zlib
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from wordsight.settings import ServerSettings
+
+MB = 2**20
+LIMITS = ServerSettings()
+OVER = ("INVALID_ARGUMENT", "limit_exceeded")
+
+
+@contextmanager
+def cheaply(server, megabytes, deployment="gateway", cpu_seconds=3):
+    """Caps the peak memory that the block adds to a replica, and its processor time."""
+    [replica] = server.replicas(deployment)
+
+    def peak():
+        status = Path(f"/proc/{replica.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    Path(f"/proc/{replica.pid}/clear_refs").write_text("5")  # forget the earlier peak
+    memory, seconds = peak(), sum(replica.cpu_times()[:2])
+    yield
+    assert peak() - memory < megabytes * MB
+    assert sum(replica.cpu_times()[:2]) - seconds < cpu_seconds
+
+
+def code(response):
+    return response.status_code, response.json()["error"]["code"]
+
+
+def test_text_length(server, rpc):
+    texts = ["é " * 500, "a" * 1001, "a" * 500_000]
+    with cheaply(server, 50):
+        over_rest = server.http.post("/v1/predict", json={"texts": texts}).json()
+        for answer in (over_rest, rpc("Predict", texts=texts)):
+            under, *over = answer["results"]
+            assert len(under["matches"]) == 5
+            assert [each["error"]["code"] for each in over] == ["limit_exceeded"] * 2
+        assert server.http.get("/v1/predict", params={"text": texts[1]}).status_code == 413
+
+
+def test_the_most_texts_k_and_matches_are_answered(server, rpc):
+    for count, k in ((1000, 100), (100, 1000)):
+        request = {"texts": [f"pear {n}" for n in range(count)], "k": k}
+        for answer in (
+            server.http.post("/v1/predict", json=request).json(),
+            rpc("Predict", **request),
+        ):
+            assert [each["text"] for each in answer["results"]] == request["texts"]
+            assert {len(each["matches"]) for each in answer["results"]} == {24}
+
+
+@pytest.mark.parametrize(
+    ("count", "k"),
+    [(1001, 1), (900_000, 1), (3_000_000, 1), (1, 1001), (1, 2**31 - 1), (101, 1000)],
+)
+def test_more_texts_k_or_matches_are_refused(server, rpc, count, k):
+    request = {"texts": ["a"] * count, "k": k}
+    with cheaply(server, 150):
+        assert code(server.http.post("/v1/predict", json=request)) == (413, "limit_exceeded")
+        assert rpc.refusal("Predict", **request) == OVER
+
+
+def test_a_mass_of_tiny_values_is_refused_unparsed(server, rpc):
+    with cheaply(server, 300):
+        empty_pictures = b'{"pictures":[' + b"{}," * 10_000_000 + b"{}]}"
+        assert code(server.http.post("/v1/label", content=empty_pictures)) == (
+            413,
+            "limit_exceeded",
+        )
+        assert rpc.refusal("Label", b"\x0a\x00" * 15_000_000) == OVER
+        bad_numbers = b'{"vectors":[[' + b'"",' * 900_000 + b"0]]}"
+        assert code(server.http.post("/v1/map", content=bad_numbers)) == (400, "invalid_input")
+
+
+def test_the_largest_picture_crosses_every_hop(server, rpc, dog):
+    def padded(filler):
+        return dog.ljust(LIMITS.max_picture_bytes, filler)
+
+    as_json = {"pictures": [{"data": base64.b64encode(padded(b"b")).decode()}]}
+    with cheaply(server, 800, cpu_seconds=10):
+        answers = [
+            server.http.post("/v1/similar", content=padded(b"a")).json(),
+            server.http.post("/v1/similar", json=as_json).json(),
+            rpc("Similar", pictures=[{"data": padded(b"c")}]),
+        ]
+    assert [each["results"][0]["matches"][0]["path"] for each in answers] == ["animal/0.png"] * 3
+
+
+def test_a_larger_picture_is_refused(server, rpc):
+    picture = bytes(LIMITS.max_picture_bytes + 1)
+    assert code(server.http.post("/v1/label", content=picture)) == (413, "limit_exceeded")
+    [failed] = rpc("Label", pictures=[{"data": picture}])["results"]
+    assert failed["error"]["code"] == "limit_exceeded"
+    with cheaply(server, 200):
+        unannounced = (bytes(MB) for _ in range(300))
+        assert code(server.http.post("/v1/label", content=unannounced)) == (413, "limit_exceeded")
+
+
+def test_picture_pixels(server):
+    file = io.BytesIO()
+    Image.new("1", (12_000, 10_000)).save(file, "PNG")
+    with cheaply(server, 1200, "image_features", cpu_seconds=15):
+        assert server.http.post("/v1/label", content=file.getvalue()).status_code == 200
+
+    header = b"IHDR" + struct.pack(">II", 100_000, 100_000) + file.getvalue()[24:29]
+    bomb = (
+        file.getvalue()[:12] + header + struct.pack(">I", zlib.crc32(header)) + file.getvalue()[33:]
+    )
+    with cheaply(server, 50, "image_features"):
+        assert code(server.http.post("/v1/label", content=bomb)) == (413, "limit_exceeded")
