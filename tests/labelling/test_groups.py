@@ -49,6 +49,11 @@ def test_a_table_that_groups_nothing_is_refused(tmp_path, text, cause):
         groups_in(tmp_path, text)
 
 
+def test_a_row_that_matches_nothing_is_named(tmp_path, caplog):
+    assert groups_in(tmp_path, "label,group\nｋｅｔｔｌｅ,pot\nketle,pot\n") == {"pot": [2]}
+    assert "lacks 1 of its labels, such as 'ketle'" in caplog.text
+
+
 def test_a_class_takes_the_name_of_its_one_group():
     assert coarse_labels(["pug", "mug", "collie"], {"dog": [0, 2]}) == ["dog", "mug", "dog"]
     with pytest.raises(InvalidInput, match='"pug" is in two groups'):

@@ -1,11 +1,15 @@
 """Superordinates: groups of classes that share one coarse label."""
 
+import logging
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
 from wordsight.tables import read_table
+
+log = logging.getLogger(__name__)
 
 # A group's name → its members, as places in the list of classes.
 Groups = dict[str, list[int]]
@@ -26,7 +30,7 @@ def paper_groups(concepts: Sequence[str]) -> Groups:
     """The paper's five superordinates, as far as these classes belong to them."""
     wnids = wordnet.head_wnids(1000) or []
     pairs = [(wnids[n], name) for name, runs in _PAPER.items() for run in runs for n in run]
-    return _matched(pairs, concepts)
+    return _matched(pairs, concepts)[0]
 
 
 def read_groups(path: Path, concepts: Sequence[str]) -> Groups:
@@ -35,11 +39,18 @@ def read_groups(path: Path, concepts: Sequence[str]) -> Groups:
     hint = "A table of groups has the columns label (or wnid) and group."
     member = table.index(*_CLASS_COLUMNS, hint=hint)
     group = table.index("group", "superordinate", hint=hint)
-    groups = _matched([(row[member], row[group].strip()) for row in table], concepts)
+    groups, absent = _matched([(row[member], row[group].strip()) for row in table], concepts)
     if not groups:
         raise InvalidInput(
             f"{table.name} puts none of the gallery's labels in a group. "
             f'Name them as the gallery does, such as "{concepts[0]}".'
+        )
+    if absent:
+        log.warning(
+            "%s: the gallery lacks %d of its labels, such as %r.",
+            table.name,
+            len(absent),
+            absent[0],
         )
     return groups
 
@@ -57,8 +68,8 @@ def coarse_labels(labels: Sequence[str], groups: Groups) -> list[str]:
     return [taken.get(place, label) for place, label in enumerate(labels)]
 
 
-def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> Groups:
-    """A class answers to its label as it was given or as it is shown, in any letter case."""
+def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> tuple[Groups, list[str]]:
+    """The groups, and the members that match no class by its given or its shown label."""
     places: dict[str, set[int]] = {}
     for place, concept in enumerate(concepts):
         for name in (concept, wordnet.shown_name(concept)):
@@ -69,8 +80,9 @@ def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> Group
         if group and _key(member) in places:
             name = spellings.setdefault(_key(group), group)
             groups.setdefault(name, set()).update(places[_key(member)])
-    return {name: sorted(members) for name, members in groups.items()}
+    absent = [member for member, group in pairs if group and _key(member) not in places]
+    return {name: sorted(members) for name, members in groups.items()}, absent
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
