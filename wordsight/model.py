@@ -26,6 +26,7 @@ PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | Image | Picture"
 
 # Pictures held in memory at once.
 _PICTURES_AT_ONCE = 32
+_ORIENTATION = 0x0112  # the EXIF tag
 
 
 class Model:
@@ -191,10 +192,13 @@ class Model:
             return Picture(data=data, path=_name(picture))
         if not hasattr(picture, "getexif"):
             raise InvalidInput("Give a picture as a path, as bytes or as a PIL image.")
-        # TIFF holds every mode without loss, so the one decoder sees what a file would show it.
+        # Saved without loss, so that the one decoder sees what a file would show it.
         buffer = io.BytesIO()
-        upright = {274: picture.getexif().get(274, 1)}
-        picture.save(buffer, "TIFF", compression="raw", tiffinfo=upright)
+        if "transparency" in picture.info:
+            picture.save(buffer, "PNG", compress_level=1, exif=picture.getexif())
+        else:
+            upright = {_ORIENTATION: picture.getexif().get(_ORIENTATION, 1)}
+            picture.save(buffer, "TIFF", compression="raw", tiffinfo=upright)
         return Picture(data=buffer.getvalue())
 
 

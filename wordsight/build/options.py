@@ -21,7 +21,7 @@ class BuildOptions(Checked):
     credit: str | None = None
 
     recipe: Recipe = "blend"
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     hold_out: tuple[str, ...] = ()
     vocabulary: tuple[str, ...] = ()
     min_pictures: int = Field(default=100, ge=1)

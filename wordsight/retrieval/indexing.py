@@ -18,9 +18,7 @@ _BLOCK = 32_768
 Features = np.ndarray[Any, Any]
 
 
-def write_index(
-    draft: Draft, features: Features, space: Space, *, indexed: int | None
-) -> None:
+def write_index(draft: Draft, features: Features, space: Space, *, indexed: int | None) -> None:
     """Index the pictures' raw features.
 
     `indexed` is how many leading rows the draft's index already holds, or None if the space is new.
