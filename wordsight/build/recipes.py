@@ -172,7 +172,8 @@ class Learner:
     def commonest_names(self, source: Source) -> Source:
         """One pair a concept. Without static vectors to count by, its first name serves."""
         ranks = [self.text.frequency_rank(word) for word in source.words]
-        order = np.lexsort(([np.inf if rank is None else rank for rank in ranks], source.owners))
+        rarity = np.array([np.inf if rank is None else rank for rank in ranks])
+        order = np.lexsort((rarity, source.owners))
         return source.pairs(order[np.unique(source.owners[order], return_index=True)[1]])
 
     def _without_vector(self) -> list[str]:

@@ -47,7 +47,8 @@ def fit_blend(
 ) -> tuple[Space, dict[str, Any]]:
     """The weights that `Blend` reads, and the space with the weight of hubness set."""
     head, labels, language = experience.head, experience.labels, experience.language
-    arrays: dict[str, Any] = {"head_share": np.float32([0.5 if head and labels else bool(head)])}
+    share = 0.5 if head and labels else float(bool(head))
+    arrays: dict[str, Any] = {"head_share": np.array([share], dtype=np.float32)}
     if head:
         rows, values = _by_word(head, experience.rows(head), _head_rows(head.visual))
         memory, gram, cross = fit_memory(language, rows, values)

@@ -49,8 +49,8 @@ class Source:
         fewer = self.pairs(np.flatnonzero(kept[self.owners]))
         return replace(
             fewer,
-            concepts=[self.concepts[row] for row in rows],
-            names=[self.names[row] for row in rows],
+            concepts=[self.concepts[row] for row in rows.tolist()],
+            names=[self.names[row] for row in rows.tolist()],
             visual=self.visual[rows],
             owners=np.searchsorted(rows, fewer.owners),
         )

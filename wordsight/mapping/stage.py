@@ -59,11 +59,9 @@ class Mapper:
             explanations = dict(zip(asked, fields, strict=True))
         return [
             (vector, row is not None, explanations.get(index))
-            if sound
+            if vector.any()
             else InvalidInput("Nothing in this bundle's experience bears on that. Try other words.")
-            for index, (vector, row, sound) in enumerate(
-                zip(predicted, rows, predicted.any(axis=1), strict=True)
-            )
+            for index, (vector, row) in enumerate(zip(predicted, rows, strict=True))
         ]
 
     def _own_rows(self, texts: Sequence[str | None]) -> list[int | None]:

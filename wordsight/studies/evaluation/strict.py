@@ -28,7 +28,8 @@ def read_hyponyms(path: Path) -> dict[str, list[str]]:
 
 
 def descendants(concepts: Iterable[str], children: dict[str, list[str]]) -> set[str]:
-    found, waiting = set(), list(concepts)
+    found: set[str] = set()
+    waiting = list(concepts)
     while waiting:
         new = set(children.get(waiting.pop(), ())) - found
         found |= new

@@ -113,8 +113,8 @@ class Study:
 
     def _embed(self, words: Sequence[str]) -> tuple[Array, measures.Numbers]:
         language = self._text.embed(words)
-        known = language.any(axis=1)
-        self._unknown |= {words[row]: None for row in np.flatnonzero(~known)}
+        known = np.count_nonzero(language, axis=1) > 0
+        self._unknown |= {words[row]: None for row in np.flatnonzero(~known).tolist()}
         return language, known
 
     def _held_out(self, folds: int) -> dict[Condition, list[set[str]]]:

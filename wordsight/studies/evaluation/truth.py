@@ -72,7 +72,7 @@ def read_ratings(address: str) -> Ratings:
             continue
         try:
             # Where the separator is a semicolon, the decimal mark is a comma.
-            score = float(cell.replace(",", "."))
+            score = float(cell.replace(",", ".").replace("−", "-"))
         except ValueError:
             score = math.nan
         if not math.isfinite(score):
