@@ -54,7 +54,7 @@ class Elimination(NamedTuple):
     model: Regression
     dropped: list[RatioTest]  # in the order in which they went
     kept: list[RatioTest]
-    # Each of several tests has its own 5% of false alarms. This one has 5% for them all.
+    # Each of several tests has its own false alarms, which add up. This one covers all terms.
     overall: RatioTest
 
 
