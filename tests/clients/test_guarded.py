@@ -16,8 +16,6 @@ from wordsight_client import AsyncClient, Client, Unauthenticated
 from tests.clients.forms import FORMS, connected
 from tests.web.guarded import KEY, LIMITS, MARKUP
 
-pytest_plugins = ["tests.web.guarded"]
-
 
 @pytest.fixture(params=FORMS)
 def client(request, guarded_server):

@@ -6,8 +6,6 @@ import pytest
 from tests.clients.node import SOURCE, npm
 from tests.web.guarded import KEY
 
-pytest_plugins = ["tests.web.guarded", "tests.clients.node"]
-
 
 def test_its_types_are_those_of_the_openapi_document(typescript):
     (typescript / "src" / "schema.ts").unlink()

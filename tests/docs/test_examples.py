@@ -14,8 +14,6 @@ from PIL import Image
 from tests.clients.node import npm
 from tests.needs import program
 
-pytest_plugins = ["tests.clients.node"]
-
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", "docs/integration.md"]
 # Installing is tested where each package is.

@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 from tests.needs import program
 from tests.web.guarded import CREDIT, KEY, LIMITS, MARKUP
 
-pytest_plugins = ["tests.web.guarded"]
 expect.set_options(timeout=60_000)
 
 # A script can make a file event, but only with the browser's own DataTransfer.
