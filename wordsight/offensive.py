@@ -3,7 +3,8 @@
 import re
 
 _ANYWHERE = (
-    "bitch|coon|fagg?ot|golliwogg?|hottentot|jap|jewbush|jewfish|jew|kaffir|negro|squaw(bush)?"
+    "bastard|bitch|coon|fagg?ot|golliwogg?|g[iy]psy(weed|wort)?|hottentot|jap|jew(bush|fish)?|"
+    "kaffir|negro|shit|squaw(bush)?|whorehouse"
 )
 # Harmless in a longer name, such as "wild ass" or "blue tit".
 _ALONE = "ass|booby|cock|dyke|homo|jackass|mongrel|pussy|tit"

@@ -61,5 +61,5 @@ def test_a_class_takes_the_name_of_its_one_group():
 
 
 def test_offensive_names_are_told_from_harmless_ones():
-    assert all(map(is_offensive, ["brood bitch", "Hottentot's fig", "ass"]))
+    assert all(map(is_offensive, ["brood bitch", "Hottentot's fig", "gypsywort", "ass"]))
     assert not any(map(is_offensive, ["raccoon", "jewel", "wild ass", "Japanese maple", "cockpit"]))
