@@ -170,28 +170,32 @@ def version_faults(server: Server) -> list[Fault]:
 def endure(
     server: Server, faults: Iterable[Fault], at_least: float = 0
 ) -> tuple[list[Finding], Traffic]:
-    """Cause each fault under load. A request counts against the fault during which it began."""
-    spans = []
+    """Cause each fault under load. A request that meets two counts against the graver."""
+    spans: list[tuple[Fault, float, float, float]] = []
+    begun = time.monotonic()
     with Traffic(server, pause=0.1) as traffic:
         end = time.monotonic() + at_least
         for fault in faults:
-            started = time.monotonic()
+            started = spans[-1][-1] if spans else begun
             fault.cause()
             recovered = time.monotonic()
             # Recovered means that words and pictures are both answered again.
             wait_for(partial(_answered_since, traffic, recovered), PATIENCE, "answers")
             spans.append((fault, started, recovered, time.monotonic()))
-        started = time.monotonic()
+        started = spans[-1][-1]
         time.sleep(max(1, end - started))
         spans.append((Fault("no fault", lambda: None), started, started, float("inf")))
-    return [
-        Finding(
-            fault,
-            recovered - start,
-            Counter(r.code for r in traffic.replies if start <= r.started < end),
-        )
-        for fault, start, recovered, end in spans
-    ], traffic
+    findings = [
+        Finding(fault, recovered - start, Counter()) for fault, start, recovered, _ in spans
+    ]
+    for reply in traffic.replies:
+        met = [
+            finding
+            for finding, (_, start, _, end) in zip(findings, spans, strict=True)
+            if reply.started < end and reply.ended >= start
+        ]
+        max(met, key=lambda each: reply.code in each.fault.allowed).codes[reply.code] += 1
+    return findings, traffic
 
 
 def _answered_since(traffic: Traffic, moment: float) -> bool:
