@@ -2,7 +2,7 @@
 # CUDA comes in wheels, and the driver from the host.
 ARG BASE=python:3.11.14-slim-bookworm
 
-FROM ${BASE} AS packages
+FROM ${BASE} AS builder
 # cpu or cuda
 ARG DEVICE=cpu
 ENV UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/wordsight PATH=/opt/installer/bin:$PATH
@@ -25,8 +25,6 @@ RUN set -eu; \
             $install -r faiss-gpu.txt ;; \
         *) echo "DEVICE must be cpu or cuda." >&2; exit 1 ;; \
     esac
-
-FROM packages AS application
 COPY . .
 RUN uv pip install --no-deps .
 # Building the starter fills the caches that a pod needs to start offline: both encoders, the text
@@ -37,8 +35,8 @@ RUN HOME=/home/wordsight /opt/wordsight/bin/wordsight info \
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group wordsight && install -d -o wordsight -g wordsight /data
-COPY --from=application /opt/wordsight /opt/wordsight
-COPY --from=application --chown=10001:10001 /home/wordsight /home/wordsight
+COPY --from=builder /opt/wordsight /opt/wordsight
+COPY --from=builder --chown=10001:10001 /home/wordsight /home/wordsight
 # On a cluster, Ray starts before any of Wordsight's code can set these.
 ENV HOME=/home/wordsight \
     PATH=/opt/wordsight/bin:$PATH \

@@ -14,7 +14,7 @@ kind: PodDisruptionBudget
 metadata:
   name: wordsight-cpu
 spec:
-  minAvailable: 1
+  minAvailable: 3
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/component: worker, ray.io/group: cpu}

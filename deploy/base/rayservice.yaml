@@ -117,9 +117,9 @@ spec:
               - {name: data, persistentVolumeClaim: {claimName: wordsight-data}}
 
       - groupName: cpu
-        replicas: 2
-        minReplicas: 2
-        maxReplicas: 16
+        replicas: 4
+        minReplicas: 4
+        maxReplicas: 32
         rayStartParams: *start
         template:
           metadata:
@@ -138,8 +138,8 @@ spec:
               - <<: *ray
                 ports: [*metrics]
                 resources:
-                  requests: {cpu: "8", memory: 16Gi}
-                  limits: {memory: 16Gi}
+                  requests: {cpu: "4", memory: 10Gi}
+                  limits: {memory: 10Gi}
                 readinessProbe: *alive
                 volumeMounts: *mounts
             volumes: *volumes

@@ -1,10 +1,12 @@
 # The GPU group starts as a copy of the CPU group.
 - {op: test, path: /spec/rayClusterConfig/workerGroupSpecs/1/groupName, value: cpu}
+- {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/1/replicas, value: 2}
+- {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/1/minReplicas, value: 2}
+- {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/1/maxReplicas, value: 8}
 - op: copy
   from: /spec/rayClusterConfig/workerGroupSpecs/1
   path: /spec/rayClusterConfig/workerGroupSpecs/2
 - {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/2/groupName, value: gpu}
-- {op: replace, path: /spec/rayClusterConfig/workerGroupSpecs/2/maxReplicas, value: 8}
 - op: replace
   path: /spec/rayClusterConfig/workerGroupSpecs/2/template/spec/containers/0/image
   value: wordsight:0.1.0-cuda

@@ -5,6 +5,9 @@ resources: [../base, disruption-budget.yaml]
 patches:
   - path: gpu-group.yaml
     target: {kind: RayService}
+  - patch: |
+      - {op: replace, path: /spec/minAvailable, value: 1}
+    target: {kind: PodDisruptionBudget, name: wordsight-cpu}
 configMapGenerator:
   - name: serve-config
     files: [text=serve.yaml]

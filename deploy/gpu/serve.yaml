@@ -17,3 +17,10 @@ applications:
         mapping: {replicas: 2, max_replicas: 8, cpus: 1, gpus: 0.25}
         retrieval: {replicas: 2, max_replicas: 8, cpus: 1, gpus: 0.25}
         labelling: {replicas: 2, max_replicas: 4, cpus: 1}
+    # Serve only tries to spread replicas. Without this, one node can come to hold all of a service.
+    deployments:
+      - {name: text_embedding, max_replicas_per_node: 1}
+      - {name: image_features, max_replicas_per_node: 1}
+      - {name: mapping, max_replicas_per_node: 1}
+      - {name: retrieval, max_replicas_per_node: 1}
+      - {name: labelling, max_replicas_per_node: 1}

@@ -88,6 +88,8 @@ def serve_settings(documents):
     [service] = of_kind(documents, "RayService")
     config = ServeDeploySchema.model_validate(yaml.safe_load(service["spec"]["serveConfigV2"]))
     [application] = config.applications
+    spread = {each.name for each in application.deployments if each.max_replicas_per_node == 1}
+    assert spread == set(DeploymentName.__args__) - {"gateway"}
     return ServerSettings(**application.args)
 
 
@@ -186,8 +188,10 @@ def test_every_replica_fits_a_worker_group(overlay):
         free = [
             dict(g["resources"]) for g in node_types(documents).values() for _ in range(g[workers])
         ]
-        for name, size in sizes.items():
-            needs = {"CPU": size.cpus, "GPU": size.gpus or 0, **size.resources}
+        for name, size in sorted(sizes.items(), key=lambda each: -each[1].cpus):
+            needs = {"CPU": size.cpus, "GPU": size.gpus or 0, **size.resources, name: 1}
+            for node in free:
+                node[name] = 1  # a node takes one replica of each
             for _ in range(getattr(size, replicas) or size.replicas):
                 fitting = [n for n in free if all(n.get(k, 0) >= v for k, v in needs.items())]
                 assert fitting, f"{name} has no room at {replicas}"
@@ -230,6 +234,7 @@ def test_the_services_reach_the_ports_that_ready_gateways_listen_on(overlay, mon
     for budget in of_kind(documents, "PodDisruptionBudget"):
         [name] = selected(budget["spec"]["selector"], everyone)
         assert budget["metadata"]["name"] == f"wordsight-{name}"
+        assert budget["spec"]["minAvailable"] == node_types(documents)[name]["min_workers"] - 1
     monitor = yaml.safe_load((DEPLOY / "optional" / "pod-monitor.yaml").read_text())["spec"]
     assert "gateway" in selected(monitor["selector"], everyone)
     assert {each["port"] for each in monitor["podMetricsEndpoints"]} <= set(listening)
