@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 from benchmarks import table
 from benchmarks.workload import Workload
 
-SECTIONS = ("serving", "commands", "large_gallery", "scale")
+SECTIONS = ("serving", "commands", "scoring", "large_gallery", "scale")
 
 
 def main() -> None:

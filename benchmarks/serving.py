@@ -67,11 +67,11 @@ class Rival:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def _stop(self) -> None:
-        for sent in (signal.SIGCONT, signal.SIGINT):
-            os.killpg(self._process.pid, sent)
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(20)
         with suppress(ProcessLookupError):
+            for sent in (signal.SIGCONT, signal.SIGINT):
+                os.killpg(self._process.pid, sent)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(20)
             os.killpg(self._process.pid, signal.SIGKILL)
 
 

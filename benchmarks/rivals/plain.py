@@ -1,9 +1,11 @@
 """The plain way: sentence-transformers, timm, NumPy and FAISS, with a linear map, in float32.
 
 `export` writes a bundle's gallery and a linear map to a folder, which the rest reads. As a script:
-`python -m benchmarks.rivals.plain predict FOLDER WORD`, or `… build PICTURES OUT`.
+`python -m benchmarks.rivals.plain predict FOLDER WORD`, `… build PICTURES OUT` or
+`… score FOLDER TABLE OUT`.
 """
 
+import csv
 import io
 import json
 import sys
@@ -14,7 +16,7 @@ from typing import Any
 import numpy as np
 
 TEXT = "sentence-transformers/all-MiniLM-L6-v2"
-VISION = "timm/vit_small_patch16_224.augreg_in21k"
+VISION = "vit_small_patch16_224.augreg_in21k"
 
 
 def export(bundle: Path, folder: Path) -> None:
@@ -66,7 +68,7 @@ class Plain:
         return *image_model(), ImageNetInfo("imagenet-21k").label_descriptions()
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        return self.text.encode(texts, batch_size=64, show_progress_bar=False)
+        return self.text.encode(texts, batch_size=256, show_progress_bar=False)
 
     def search(self, vectors: np.ndarray, k: int) -> list[list[dict[str, Any]]]:
         scores, rows = self.index.search(vectors / np.linalg.norm(vectors, axis=1)[:, None], k)
@@ -112,8 +114,23 @@ def build(source: str, out: str) -> None:
         np.save(out, torch.cat([model(batch) for batch in loader]).numpy())
 
 
+def score(folder: str, table: str, out: str) -> None:
+    """Batched by hand: sentence-transformers sorts each chunk by length."""
+    plain = Plain(folder)
+    with Path(table).open(newline="", encoding="utf-8") as file:
+        words = [row["word"] for row in csv.DictReader(file)]
+    with Path(out).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["word", "rank", "id", "path", "label", "score"])
+        for start in range(0, len(words), 10_000):
+            chunk = words[start : start + 10_000]
+            for word, matches in zip(chunk, plain.predict(chunk, 10), strict=True):
+                writer.writerows((word, rank, *m.values()) for rank, m in enumerate(matches, 1))
+
+
+def predict(folder: str, word: str) -> None:
+    print(json.dumps(Plain(folder).predict([word], 10)))
+
+
 if __name__ == "__main__":
-    if sys.argv[1] == "build":
-        build(*sys.argv[2:])
-    else:
-        print(json.dumps(Plain(sys.argv[2]).predict(sys.argv[3:], 10)))
+    {"build": build, "predict": predict, "score": score}[sys.argv[1]](*sys.argv[2:])

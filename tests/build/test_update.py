@@ -127,8 +127,14 @@ def test_one_picture_is_a_gallery_and_its_thumbnail_is_bare(tmp_path, settings, 
 
 def test_the_starter_leaves_out_flags_tones_keycaps_and_clocks():
     names = pictograms()
-    assert 1400 < len(names) < 1700 and {"dog", "alarm clock", "Statue of Liberty"} <= set(names)
-    assert not {"France", "keycap 1", "one o’clock", "waving hand dark skin tone"} & set(names)
+    assert 1300 < len(names) < 1700 and {"dog", "alarm clock", "Statue of Liberty"} <= set(names)
+    assert not {
+        "France",
+        "keycap 1",
+        "one o’clock",
+        "waving hand dark skin tone",
+        "man judge",
+    } & set(names)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Retrieval over made-up galleries, against NumPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +13,8 @@ from wordsight.bundle import Bundle
 from wordsight.errors import NotFound
 from wordsight.requests import Search
 from wordsight.retrieval import indexing
+from wordsight.retrieval.gpu import FaissGpuIndex
+from wordsight.retrieval.index import extended
 from wordsight.retrieval.stage import Retriever
 from wordsight.space import Space
 
@@ -122,3 +126,18 @@ def test_fit_is_the_score_that_a_match_gets(exact):
 @given(st.text(max_size=30) | st.sampled_from([id_of(11), id_of(5) + "0", id_of(5)[:-1]]))
 def test_an_unknown_or_removed_id_is_not_found(exact, picture_id):
     assert isinstance(exact.thumbnails([picture_id])[0], NotFound)
+
+
+@pytest.mark.parametrize("barred", [0, 300, 2900])
+def test_a_faiss_gpu_index_over_fetches_or_leaves_a_filter_to_the_cpu(exact, monkeypatch, barred):
+    """A CPU index stands in for the GPU's copy, so only Wordsight's own logic is tested."""
+    import faiss
+
+    monkeypatch.setattr(faiss, "GpuClonerOptions", SimpleNamespace, raising=False)
+    monkeypatch.setattr(faiss, "StandardGpuResources", object, raising=False)
+    monkeypatch.setattr(faiss, "index_cpu_to_gpu", lambda r, n, index, o: index, raising=False)
+    allowed = np.arange(COUNT) >= barred
+    rows = FaissGpuIndex(exact._for_pictures).search(extended(WORDS[:1], np.ones(1)), 5, allowed)[1]
+    assert (
+        rows[0].tolist() == (barred + np.argsort(-expected_scores(WORDS[0])[barred:])[:5]).tolist()
+    )

@@ -9,11 +9,14 @@ import resvg_py
 CREDIT = "Pictograms by OpenMoji (openmoji.org), under CC BY-SA 4.0."
 
 _LEFT_OUT = re.compile(r"skin tone|^keycap|o’clock|-thirty$|facing right|\bflag\b")
+# Joined sequences that only add a gender to a pictogram. They would crowd each other in the
+# answers, and invite stereotypes for abstract words.
+_GENDERED = re.compile("(?=.*\u200d).*[♀♂👨👩]")
 _FLAG_CODES = re.compile("[\U0001f1e6-\U0001f1ff\U000e0020-\U000e007f]")
 
 
 def pictograms() -> dict[str, str]:
-    """Each pictogram's name, and its emoji. Flags, skin tones, keycaps and clocks are left out."""
+    """Each pictogram's name and emoji, less flags, keycaps, clocks, and variants of a person."""
     found = {}
     for symbol, facts in emoji.EMOJI_DATA.items():
         name = facts["en"].strip(":").replace("_", " ")
@@ -21,6 +24,7 @@ def pictograms() -> dict[str, str]:
             facts["status"] == emoji.STATUS["fully_qualified"]
             and not _LEFT_OUT.search(name)
             and not _FLAG_CODES.search(symbol)
+            and not _GENDERED.match(symbol)
             and _svg(symbol)
         ):
             found[name] = symbol
