@@ -27,9 +27,9 @@ class Index:
     def __init__(self, path: Path) -> None:
         import faiss
 
-        # FAISS would otherwise read the whole gallery once for each query of a small batch.
-        faiss.cvar.distance_compute_blas_threshold = 0
         self.faiss = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY)
+        # Below this many numbers in a batch, FAISS reads the whole gallery once for each query.
+        faiss.cvar.distance_compute_blas_threshold = 4 * self.faiss.d
         self.is_exact = not isinstance(self.faiss, faiss.IndexIVF)
 
     def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]:
