@@ -35,7 +35,7 @@ class SentenceEncoder:
         self._padding, self._unknown = facts["padding"], facts["unknown"]
         self._special = self._tokenizer.num_special_tokens_to_add(False)
         # In tokens: the largest pass, and the padding that costs as much as a pass of its own.
-        self._pass_size, self._pass_cost = (65_536, 8_192) if device.is_cuda else (768, 12)
+        self._pass_size, self._pass_cost = (65_536, 8_192) if device.is_cuda else (768, 20)
         self.spec = EncoderSpec(kind="sentence", name=name, revision=revision, width=facts["width"])
 
     def embed(self, texts: Sequence[str], *, normalise: bool = True) -> Array:
