@@ -96,8 +96,10 @@ class Traffic:
         return _outcome(self._server.http.post("/v1/label", params={"k": K}, content=picture))
 
     def _grpc(self, text: str) -> tuple[str, dict[str, Any]]:
+        request = wordsight_pb2.PredictRequest(texts=[text], k=K)
         try:
-            reply = self._stub.Predict(wordsight_pb2.PredictRequest(texts=[text], k=K), timeout=120)
+            # Otherwise the channel's pause between reconnections outlasts a gateway's restart.
+            reply = self._stub.Predict(request, timeout=120, wait_for_ready=True)
         except grpc.RpcError as error:
             return dict(error.trailing_metadata()).get("wordsight-code", error.code().name), {}
         return "ok", MessageToDict(reply)
