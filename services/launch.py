@@ -63,7 +63,8 @@ def serve_here(settings: ServerSettings, examples: list[str], ready: Ready) -> N
             given["redis"] = stack.enter_context(private_redis()) or ""
         given["log_file"] = settings.log_file or stack.enter_context(_pipe_to_stderr())
         stack.enter_context(environment(ONE_MACHINE))
-        stack.enter_context(connected(None))
+        with _children_deaf_to_sigterm():
+            stack.enter_context(connected(None))
         stack.callback(_on_signals, signal.SIG_IGN)
         _on_signals(signal.default_int_handler)  # Ray has put in its own
         gateway = _deploy(given | {"deployments": _local_sizes(settings)}, proxy="Disabled")
@@ -163,6 +164,20 @@ def _on_signals(handler: Any) -> None:
         # Under nohup, SIGHUP is ignored and must stay so.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)
+
+
+@contextmanager
+def _children_deaf_to_sigterm() -> Iterator[None]:
+    """A supervisor may signal the whole process group, and Ray must outlive the drain.
+
+    Only on Linux, where Ray's processes need no SIGTERM to follow a parent that was killed.
+    """
+    deaf = {signal.SIGTERM, signal.SIGHUP} if sys.platform == "linux" else set()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, deaf)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

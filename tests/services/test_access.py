@@ -1,5 +1,6 @@
 """A second server, with keys and TLS, that shares the first one's Redis."""
 
+import os
 import secrets
 import signal
 import subprocess
@@ -182,7 +183,7 @@ def test_sigterm_finishes_what_has_begun_and_leaves_nothing_behind(guarded):
         reply = pool.submit(guarded.http.post, "/v1/predict", json={"texts": texts})
         wait_for(lambda: guarded.metric("wordsight_batch_size_count") > batches)
         text.suspend()
-        guarded.process.send_signal(signal.SIGTERM)
+        os.killpg(guarded.process.pid, signal.SIGTERM)
         wait_for(lambda: "Draining" in guarded.stderr)
         text.resume()
         assert [len(each["matches"]) for each in reply.result().json()["results"]] == [5] * 1000
