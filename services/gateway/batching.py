@@ -73,14 +73,18 @@ class Batcher:
         if twin is job:
             self.queue.append(job)
             self._queued_cost += job.cost
-            if len(self._senders) < self._slots:
-                self._senders.add(asyncio.create_task(self._send_batches()))
+            self._start_sender()
         twin.waiters.append(asyncio.get_running_loop().create_future())
         return twin.waiters[-1]
+
+    def _start_sender(self) -> None:
+        if self.queue and len(self._senders) < self._slots:
+            self._senders.add(asyncio.create_task(self._send_batches()))
 
     async def _send_batches(self) -> None:
         try:
             while batch := self._take():
+                self._start_sender()
                 for job, outcome in zip(batch, await self._outcomes(batch), strict=True):
                     del self._unanswered[job.key]
                     for waiter in job.waiters:
@@ -91,10 +95,12 @@ class Batcher:
 
     def _take(self) -> list[Job]:
         batch: list[Job] = []
+        # An equal share of all open items, or one large batch would leave the other stages idle.
+        share = -(-len(self._unanswered) // self._slots)
         room = float(self._settings.batch_size)
         while self.queue:
             job = self.queue[0]
-            if batch and (job.cost > room or job.group is not batch[0].group):
+            if batch and (len(batch) >= share or job.cost > room or job.group is not batch[0].group):
                 break
             self.queue.popleft()
             self._queued_cost = self._queued_cost - job.cost if self.queue else 0
