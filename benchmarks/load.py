@@ -58,7 +58,8 @@ def wrk(
         raise RuntimeError(f"Requests failed:\n{output}")
     if not again and count > len(requests) - 2 * connections:
         raise RuntimeError("The round ran out of distinct requests. Shorten it.")
-    return Load(count / microseconds * 1e6, median / 1e3)
+    # Requests still open at the end are half done on average, which matters to a slow server.
+    return Load((count + connections / 2) / microseconds * 1e6, median / 1e3)
 
 
 def h2load(address: str, method: str, messages: Sequence[bytes], seconds: int) -> float:

@@ -35,6 +35,8 @@ class Rival:
     def __init__(self, stack: ExitStack, command: list[str], load: Workload, pause: bool) -> None:
         (self.port,) = free_ports(1)
         self._pause = pause
+        # clip-retrieval starts a thread for each, and with 64 finishes nothing in a round.
+        self._most_connections = 4 if "clip" in command[-1] else 64
         log = stack.enter_context((load.work / "rivals.log").open("a"))
         command = [*command, str(load.rival_folder), str(self.port)]
         self._process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
@@ -45,7 +47,7 @@ class Rival:
         self, requests: list[bytes], connections: int, seconds: int, again: bool = True
     ) -> Load:
         os.killpg(self._process.pid, signal.SIGCONT)
-        result = wrk(self.port, requests, connections, seconds, again)
+        result = wrk(self.port, requests, min(connections, self._most_connections), seconds, again)
         # It finishes what wrk left before another rival starts.
         while psutil.cpu_percent(0.2) > 35:
             pass

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from wordsight.errors import Outcome, WordsightError
+from wordsight.errors import Outcome, Unavailable, WordsightError
 from wordsight.files import atomic, write_arrow
 from wordsight.ray_runtime import connected
 
@@ -17,6 +17,8 @@ MakeWorker = Callable[[], Callable[[T], pa.Table]]
 
 # Cores that decode pictures for each GPU.
 _CORES_PER_GPU = 8
+# Ray Data would retry for ever a chunk that crashes every worker.
+_RETRIES = 5
 
 
 def run_chunks(
@@ -78,7 +80,13 @@ def _on_ray(
             for part in parts:
                 # Ray Data keeps no order.
                 while not part.exists():
-                    number, table = next(arriving)
+                    try:
+                        number, table = next(arriving)
+                    except ray.exceptions.RayActorError as error:
+                        raise Unavailable(
+                            "The cluster's workers keep dying, perhaps for want of memory. "
+                            "Finished chunks are kept, so the same command resumes."
+                        ) from error
                     _save(table, parts[number])
                 yield part
             if jobs:
@@ -105,6 +113,7 @@ def _map_on_cluster(
         batch_format="pyarrow",
         fn_constructor_args=(make_worker,),
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=len(jobs)),
+        max_task_retries=_RETRIES,
         **share,
     )
     batches = iter(

@@ -1,5 +1,7 @@
 """The `wordsight` command. Commands import their work lazily, so that it starts fast."""
 
+import atexit
+import gc
 import importlib
 import logging
 import pkgutil
@@ -18,6 +20,8 @@ def main() -> None:
     log = logging.getLogger("wordsight")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    # Collecting torch's objects at exit would add a second to every command that imports it.
+    atexit.register(gc.freeze)
     try:
         app()
     except WordsightError as error:

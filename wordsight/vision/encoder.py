@@ -19,7 +19,7 @@ from wordsight.graphs import Graphed
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
 from wordsight.vision.networks import Network, load_network
-from wordsight.vision.shortcuts import unfuse_attention
+from wordsight.vision.shortcuts import suit_cpu_bfloat16
 
 T = TypeVar("T")
 Crop = np.ndarray[Any, np.dtype[np.uint8]]
@@ -40,9 +40,9 @@ class Encoder:
         self._max_pixels = settings.max_picture_pixels
         self._device = device = choose_device(settings)
         self._dtype = device.dtype
-        if self._dtype == torch.bfloat16:
-            unfuse_attention(network.module)
         self._module = network.module.eval().requires_grad_(False).to(device.name, self._dtype)
+        if self._dtype == torch.bfloat16:
+            suit_cpu_bfloat16(self._module)
         mean, std = torch.tensor([network.mean, network.std], device=device.name)[:, :, None, None]
         self._scale, self._shift = 1 / (255 * std), -mean / std
         self._run: Callable[[torch.Tensor], torch.Tensor] = self._features

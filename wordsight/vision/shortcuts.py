@@ -1,18 +1,27 @@
 """Cheaper ways to the same features from a vision transformer."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import nn
 
 
-def unfuse_attention(module: nn.Module) -> None:
-    """For bfloat16 on a CPU, where two plain products take less than half the fused kernel's time."""
+def suit_cpu_bfloat16(module: nn.Module) -> None:
     for part in module.modules():
+        # Two plain products take less than half the time of the fused attention kernel.
         if hasattr(part, "fused_attn"):
             part.fused_attn = False  # type: ignore[assignment]
         elif hasattr(part, "set_attn_implementation"):
             part.set_attn_implementation("eager")  # type: ignore[operator]
+        elif type(part) is nn.Linear:
+            part.forward = _packed(part)  # type: ignore[method-assign, assignment]
+
+
+def _packed(layer: nn.Linear) -> Callable[[torch.Tensor], torch.Tensor]:
+    """The layer with its weights laid out for oneDNN once, as torch.compile would, not each call."""
+    weight, bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 768), layer.bias
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
 def keep_only_class_token(model: Any) -> None:
