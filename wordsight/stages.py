@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar, cast
 
 from wordsight.bundle import Version
+from wordsight.cores import Cores
+from wordsight.devices import choose_device
 from wordsight.pipeline import Pipeline, Stages
 from wordsight.settings import Settings
 
@@ -31,18 +33,27 @@ class LocalStage:
     """Gives a stage the awaitable form that the pipeline expects. It never suspends."""
 
     def __init__(self, name: str, version: Version, settings: Settings) -> None:
-        self._load = lambda: load_stage(name, version, settings)
-        self._stage: Any = None
+        self._arguments = name, version, settings
+        self._loaded: tuple[Any, Cores | None] | None = None
         self._lock = threading.Lock()
 
     def __getattr__(self, method: str) -> Callable[[Sequence[Any]], Awaitable[list[Any]]]:
         async def call(items: Sequence[Any]) -> list[Any]:
             with self._lock:
-                if self._stage is None:
-                    self._stage = self._load()
-            return getattr(self._stage, method)(items)
+                stage, cores = self._loaded = self._loaded or _load_local(*self._arguments)
+            work = getattr(stage, method)
+            return cores.map(work, items) if cores else work(items)
 
         return call
+
+
+def _load_local(name: str, version: Version, settings: Settings) -> tuple[Any, Cores | None]:
+    device = choose_device(settings)
+    # The image encoder shares its own batches among the cores.
+    if device.is_cuda or name == "vision":
+        return load_stage(name, version, settings), None
+    stage = load_stage(name, version, settings.model_copy(update={"threads": 1}))
+    return stage, Cores(device.threads)
 
 
 def local_pipeline(version: Version, settings: Settings) -> Pipeline:
