@@ -1,14 +1,13 @@
 """Retrieval over a million vectors, synthesised from the real features of 10,000 pictures."""
 
-import multiprocessing
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import faiss
 import numpy as np
-import psutil
 
 from benchmarks.galleries import write_gallery
 from benchmarks.table import Row, compared
@@ -24,6 +23,14 @@ from wordsight.settings import Settings
 
 COUNT, BLOCK = 1_000_000, 50_000
 
+# A process that holds nothing but the retrieval stage.
+SEARCHER = """
+import sys, numpy, psutil, wordsight
+model = wordsight.load(sys.argv[1])
+model.search(numpy.load(sys.argv[1] + "/words.npy"), k=10)
+print(psutil.Process().memory_info().rss / 1e9)
+"""
+
 
 def synthesise(real: Array) -> np.ndarray:
     """Each is a real picture, moved toward a second one and by half the offset of two more."""
@@ -34,13 +41,6 @@ def synthesise(real: Array) -> np.ndarray:
         share = rng.uniform(0, 0.4, (BLOCK, 1)).astype(np.float32)
         blocks.append((first + share * (second - first) + (third - fourth) / 2).astype(np.float16))
     return np.concatenate(blocks)
-
-
-def resident_after_searching(bundle: Path, words: Array) -> float:
-    retriever = Retriever(Bundle(bundle, Settings()).open(), Settings())
-    for word in words:
-        retriever.search([(word, True, Search(k=10))])
-    return psutil.Process().memory_info().rss / 1e9
 
 
 def rows(load: Workload) -> Iterator[Row]:
@@ -86,7 +86,7 @@ def rows(load: Workload) -> Iterator[Row]:
     filtered = rates.pop("filter")
     yield from compared("One query at a time", "queries/s", rates)
     yield Row("The same, with a filter that 100 pictures pass", "queries/s", filtered)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        resident = pool.apply(resident_after_searching, (folder, words))
+    np.save(folder / "words.npy", words)
+    resident = float(subprocess.check_output([sys.executable, "-c", SEARCHER, folder]))
     yield Row("Resident memory of a process after 500 searches", "GB", resident)
     shutil.rmtree(folder)

@@ -100,7 +100,9 @@ class Batcher:
         room = float(self._settings.batch_size)
         while self.queue:
             job = self.queue[0]
-            if batch and (len(batch) >= share or job.cost > room or job.group is not batch[0].group):
+            if batch and (
+                len(batch) >= share or job.cost > room or job.group is not batch[0].group
+            ):
                 break
             self.queue.popleft()
             self._queued_cost = self._queued_cost - job.cost if self.queue else 0

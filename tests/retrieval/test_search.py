@@ -1,5 +1,6 @@
 """Retrieval over made-up galleries, against NumPy."""
 
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,7 @@ from wordsight.errors import NotFound
 from wordsight.requests import Search
 from wordsight.retrieval import indexing
 from wordsight.retrieval.gpu import FaissGpuIndex
-from wordsight.retrieval.index import extended
+from wordsight.retrieval.index import Index, extended
 from wordsight.retrieval.stage import Retriever
 from wordsight.space import Space
 
@@ -133,11 +134,29 @@ def test_a_faiss_gpu_index_over_fetches_or_leaves_a_filter_to_the_cpu(exact, mon
     """A CPU index stands in for the GPU's copy, so only Wordsight's own logic is tested."""
     import faiss
 
-    monkeypatch.setattr(faiss, "GpuClonerOptions", SimpleNamespace, raising=False)
+    monkeypatch.setattr(faiss, "GpuIndexFlatConfig", SimpleNamespace, raising=False)
     monkeypatch.setattr(faiss, "StandardGpuResources", object, raising=False)
-    monkeypatch.setattr(faiss, "index_cpu_to_gpu", lambda r, n, index, o: index, raising=False)
-    allowed = np.arange(COUNT) >= barred
-    rows = FaissGpuIndex(exact._for_pictures).search(extended(WORDS[:1], np.ones(1)), 5, allowed)[1]
+    monkeypatch.setattr(
+        faiss, "GpuIndexFlatIP", lambda r, d, o: faiss.IndexFlatIP(d), raising=False
+    )
+    allowed, index = np.arange(COUNT) >= barred, exact._for_pictures
+    on_gpu = FaissGpuIndex(index.faiss.reconstruct_n(0, COUNT), index)
+    rows = on_gpu.search(extended(WORDS[:1], np.ones(1)), 5, allowed)[1]
     assert (
         rows[0].tolist() == (barred + np.argsort(-expected_scores(WORDS[0])[barred:])[:5]).tolist()
     )
+
+
+def test_a_large_index_takes_added_and_dropped_rows_with_its_frozen_quantiser(
+    approximate, settings, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(indexing, "EXACT_UP_TO", 100)
+    store = Bundle(shutil.copytree(approximate[1].location.root, tmp_path / "copy"), settings)
+    for count, indexed in ((2000, 1500), (COUNT, 2000)):
+        with store.writing() as draft:
+            indexing.write_index(draft, FEATURES[:count], SPACE, indexed=indexed)
+        index = Index(store.open().path("retrieval/index"))
+        assert index.faiss.ntotal == index.faiss.reconstruct_n(0, count).shape[0] == count
+        last = extended(SPACE.place(FEATURES[count - 1 : count]), np.zeros(1))
+        assert index.search(last, 1, None)[1] == count - 1
+    assert store.open().manifest.retrieval == approximate[1].manifest.retrieval

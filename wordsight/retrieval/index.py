@@ -14,6 +14,9 @@ from wordsight.arrays import Array
 Rows = np.ndarray[Any, np.dtype[np.int64]]
 Mask = np.ndarray[Any, np.dtype[np.bool_]]
 
+# Candidates that a large index re-ranks, beyond ten for each row wanted.
+RERANKED = 1000
+
 
 def extended(vectors: Array, last: Array) -> Array:
     """(n, d), (n,) → (n, d + 1), padded with zeros to the multiple of 16 that SIMD code needs."""
@@ -30,30 +33,44 @@ class Index:
         self.faiss = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY)
         # Below this many numbers in a batch, FAISS reads the whole gallery once for each query.
         faiss.cvar.distance_compute_blas_threshold = 4 * self.faiss.d
-        self.is_exact = not isinstance(self.faiss, faiss.IndexIVF)
+        self.coarse = coarse_index(self.faiss)
 
     def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]:
         """The best k allowed rows for each query, and their scores. Both are (n, k).
 
         k may not pass the number of allowed rows, so FAISS's −1 for "no result" never comes back.
         """
-        if self.is_exact:
-            return self._search(queries, k, allowed)
+        if self.coarse is None:
+            return search(self.faiss, queries, k, allowed)
         # The fewer rows a filter lets through, and the more are wanted, the more lists it takes.
         share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
-        lists = int(min(self.faiss.nlist, self.faiss.nprobe * max(1, k / 10) ** 0.25 / share))
-        scores, rows = self._search(queries, k, allowed, lists)
+        every = self.coarse.nlist
+        lists = int(min(every, self.coarse.nprobe * max(1, k / 10) ** 0.25 / share))
+        scores, rows = search(self.faiss, queries, k, allowed, lists)
         if (short := rows[:, -1] < 0).any():
-            scores[short], rows[short] = self._search(queries[short], k, allowed, self.faiss.nlist)
+            scores[short], rows[short] = search(self.faiss, queries[short], k, allowed, every)
         return scores, rows
 
-    def _search(
-        self, queries: Array, k: int, allowed: Mask | None, lists: int | None = None
-    ) -> tuple[Array, Rows]:
-        import faiss
 
-        options = faiss.SearchParametersIVF(nprobe=lists) if lists else faiss.SearchParameters()
-        if allowed is not None:
-            bits = np.packbits(allowed, bitorder="little")
-            options.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841 (keeps it alive)
-        return self.faiss.search(queries, k, params=options)
+def coarse_index(index: Any) -> Any:
+    """The inverted lists of a large gallery's index, or None for an exact one."""
+    import faiss
+
+    return faiss.try_extract_index_ivf(index)
+
+
+def search(
+    index: Any, queries: Array, k: int, allowed: Mask | None, lists: int | None = None
+) -> tuple[Array, Rows]:
+    """A large index scans 4-bit codes in that many lists, and re-ranks the best by 8-bit ones."""
+    import faiss
+
+    # FAISS holds bare pointers to these, so each keeps a name until the search ends.
+    options = scan = faiss.SearchParametersIVF(nprobe=lists) if lists else faiss.SearchParameters()
+    if allowed is not None:
+        bits = np.packbits(allowed, bitorder="little")
+        scan.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841
+    if lists:
+        factor = 10 + RERANKED / k
+        options = faiss.IndexRefineSearchParameters(k_factor=factor, base_index_params=scan)
+    return index.search(queries, k, params=options)

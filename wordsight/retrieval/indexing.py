@@ -8,7 +8,7 @@ import numpy as np
 
 from wordsight.arrays import Array
 from wordsight.bundle import Draft
-from wordsight.retrieval.index import Rows, extended
+from wordsight.retrieval.index import coarse_index, extended, search
 from wordsight.space import Space
 
 EXACT_UP_TO = 50_000
@@ -25,7 +25,7 @@ def write_index(draft: Draft, features: Features, space: Space, *, indexed: int 
     """
     exact = len(features) <= EXACT_UP_TO
     index = None if indexed is None else faiss.read_index(str(draft.path("retrieval/index")))
-    if index is None or exact == isinstance(index, faiss.IndexIVF):
+    if index is None or exact != (coarse_index(index) is None):
         index, indexed = _empty_index(features, space, exact), None
     elif index.ntotal != indexed:
         index.reset()
@@ -87,7 +87,8 @@ def _empty_index(features: Features, space: Space, exact: bool) -> Any:
     if exact:
         return faiss.IndexFlatIP(width)
     lists = int(len(features) ** 0.5)
-    index = faiss.index_factory(width, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    layout = f"IVF{lists},PQ{width // 2}x4fs,Refine(SQ8)"
+    index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
     sample = np.random.default_rng(0).permutation(len(features))[: 64 * lists]
     index.train(np.concatenate(list(_index_rows(features[np.sort(sample)], space))))
     return index
@@ -109,19 +110,21 @@ class _Tuning:
 
     def tune(self, index: Any) -> dict[str, Any]:
         self._best.finalize()
+        coarse = coarse_index(index)
         # Compression alone costs some recall, which no number of lists wins back.
-        index.nprobe = index.nlist
-        ceiling = self._recall(index.search(self._queries, RECALL_AT)[1])
-        index.nprobe, recall = 1, 0.0
+        ceiling = self._recall(index, coarse.nlist)
+        coarse.nprobe, recall = 1, 0.0
         while recall < min(RECALL, ceiling - 0.005):
-            index.nprobe = min(index.nlist, int(index.nprobe * 1.3) + 1)
-            recall = self._recall(index.search(self._queries, RECALL_AT)[1])
+            coarse.nprobe = min(coarse.nlist, int(coarse.nprobe * 1.3) + 1)
+            recall = self._recall(index, coarse.nprobe)
         return {
-            "index": f"IVF{index.nlist},SQ8",
-            "lists_searched": index.nprobe,
+            "index": "IVF",
+            "lists": coarse.nlist,
+            "lists_searched": coarse.nprobe,
             f"recall_at_{RECALL_AT}": round(recall, 3),
             "recall_measured_on": index.ntotal,
         }
 
-    def _recall(self, found: Rows) -> float:
+    def _recall(self, index: Any, lists: int) -> float:
+        found = search(index, self._queries, RECALL_AT, None, lists)[1]
         return float((found[:, :, None] == self._best.I[:, None, :]).any(axis=1).mean())
