@@ -69,7 +69,8 @@ def _on_ray(
     with connected(address):
         import ray
 
-        parts, jobs = [], []
+        parts: list[Path] = []
+        jobs = []
         for part, chunk in numbered:
             if not part.exists():
                 job = pa.table({"part": [len(parts)], "chunk": [pickle.dumps(chunk)]})

@@ -73,7 +73,7 @@ def head_wnids(rows: int) -> list[str] | None:
 @cache
 def _column(name: str) -> dict[str, str]:
     with _timm_file(name).open(encoding="utf-8", newline="") as file:
-        return dict(csv.reader(file, delimiter="\t"))  # type: ignore[arg-type]
+        return dict(csv.reader(file, delimiter="\t"))
 
 
 def _timm_file(name: str) -> Path:

@@ -41,7 +41,7 @@ def encode_entries(
     what = (job.vision, job.thumbnail_size, sorted(job.stored_ids), [repr(e) for e in entries])
     folder = work / xxhash.xxh3_64_hexdigest(ascii(what).encode())
     chunks = (entries[start : start + CHUNK] for start in range(0, len(entries), CHUNK))
-    parts = []
+    parts: list[Path] = []
     with progress("Encoding pictures", len(entries)) as advance:
         for part in run_chunks(partial(_Worker, job), chunks, folder, ray_address):
             advance(min(CHUNK, len(entries) - CHUNK * len(parts)))

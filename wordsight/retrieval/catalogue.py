@@ -19,7 +19,7 @@ class Selection(NamedTuple):
     """The pictures that a query may return."""
 
     allowed: Mask | None  # None for all of them
-    count: int
+    size: int
     # For a picture that passes a filter only through a copy under another path or label.
     copies: dict[int, int]
 

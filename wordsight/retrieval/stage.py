@@ -31,7 +31,7 @@ class Retriever:
         device = choose_device(settings)
         index = Index(version.path("retrieval/index"))
         self._for_pictures: Searcher = on_gpu(index, device) if device.is_cuda else index
-        self._for_words = self._for_pictures
+        self._for_words: Searcher = self._for_pictures
         if version.manifest.recipe == "prototype":
             self._for_words = Prototypes(version)
 
@@ -62,7 +62,7 @@ class Retriever:
         self, vectors: Array, predicted: bool, options: Search
     ) -> list[list[dict[str, Any]]]:
         selection = self._catalogue.select(options.labels, options.path_prefix)
-        if not selection.count:
+        if not selection.size:
             return [[] for _ in vectors]
         searcher = self._for_words if predicted else self._for_pictures
         placed = unit(vectors) if predicted else self._space.place(vectors)
@@ -70,7 +70,7 @@ class Retriever:
         if options.one_per_label:
             rankings = self._one_per_label(searcher, queries, options.k, selection)
         else:
-            rankings = _rank(searcher, queries, min(options.k, selection.count), selection.allowed)
+            rankings = _rank(searcher, queries, min(options.k, selection.size), selection.allowed)
         floor = -np.inf if options.min_score is None else options.min_score
         describe, copies = self._catalogue.describe, selection.copies
         return [
@@ -88,7 +88,7 @@ class Retriever:
         """Where an over-fetched list has too few labels, search on without the ones found."""
         labels = self._catalogue.label_numbers(selection)
         fetch = 4 * k + 32
-        first = _rank(searcher, queries, min(fetch, selection.count), selection.allowed)
+        first = _rank(searcher, queries, min(fetch, selection.size), selection.allowed)
         rankings = []
         for query, ranking in zip(queries, first, strict=True):
             best: dict[int, tuple[int, float]] = {}

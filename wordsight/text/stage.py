@@ -16,6 +16,6 @@ class TextEmbedder:
     def embed(self, texts: Sequence[str]) -> list[Outcome[Array]]:
         vectors = self._encoders.embed(texts)
         return [
-            vector if known else self._encoders.unknown(text)
-            for text, vector, known in zip(texts, vectors, vectors.any(axis=1), strict=True)
+            vector if vector.any() else self._encoders.unknown(text)
+            for text, vector in zip(texts, vectors, strict=True)
         ]

@@ -19,7 +19,7 @@ def suit_cpu_bfloat16(module: nn.Module) -> None:
 
 
 def _packed(layer: nn.Linear) -> Callable[[torch.Tensor], torch.Tensor]:
-    """The layer with its weights laid out for oneDNN once, as torch.compile would, not each call."""
+    """The layer with its weights laid out for oneDNN once, and not at each call."""
     weight, bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 768), layer.bias
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
