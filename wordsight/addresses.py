@@ -45,7 +45,7 @@ def filesystem_of(address: str) -> tuple[Any, str]:
         return fsspec.url_to_fs(address, use_listings_cache=False)
     except ImportError as error:
         raise MissingExtra(
-            f"{shown(address)}: {error}. For s3://, install wordsight[s3]."
+            f'{shown(address)}: {error}. For s3://, run in Wordsight\'s folder: pip install ".[s3]"'
         ) from None
     except ValueError as error:
         raise InvalidInput(f"{shown(address)}: {error}.") from None

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from wordsight.build.labeller import is_supervised, read_classes
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle, Version
-from wordsight.errors import InvalidInput, MissingExtra
+from wordsight.errors import InvalidInput
 from wordsight.labelling.groups import Groups, paper_groups, read_groups
 from wordsight.labelling.presets import BETAS, PRESETS, SELF_SUPERVISED, PresetName, check_beta
 from wordsight.settings import Settings
@@ -25,8 +24,6 @@ MIN_CLASSES = 3
 
 def check_plan(betas: Sequence[float]) -> None:
     """Refuse now what would otherwise fail after hours of work."""
-    if not find_spec("matplotlib"):
-        raise MissingExtra("The study draws figures. Install wordsight[studies].")
     for beta in betas:
         check_beta(beta)
 
