@@ -1,6 +1,7 @@
 """A long job as numbered chunks, each writing one atomic part. Ray changes only who runs one."""
 
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -108,15 +109,17 @@ def _map_on_cluster(
     share = {"num_cpus": 1}
     if cores_per_gpu:
         share = {"num_gpus": 1, "num_cpus": min(_CORES_PER_GPU, *cores_per_gpu)}
-    outcomes = ray.data.from_arrow_refs(jobs).map_batches(
-        _Actor,
-        batch_size=None,
-        batch_format="pyarrow",
-        fn_constructor_args=(make_worker,),
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=len(jobs)),
-        max_task_retries=_RETRIES,
-        **share,
-    )
+    # Ray 2.61 deprecates passing max_task_retries, and has nothing in its place.
+    with warnings.catch_warnings(action="ignore"):
+        outcomes = ray.data.from_arrow_refs(jobs).map_batches(
+            _Actor,
+            batch_size=None,
+            batch_format="pyarrow",
+            fn_constructor_args=(make_worker,),
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=len(jobs)),
+            max_task_retries=_RETRIES,
+            **share,
+        )
     batches = iter(
         outcomes.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
     )

@@ -123,6 +123,8 @@ class Nodes:
 def running_nodes():
     [port] = free_ports(1)
     head = {"num_cpus": 0, "include_dashboard": True, "dashboard_port": port}
+    # Jobs go through the head's agent, whose usual port another Ray on this machine may hold.
+    head["dashboard_agent_listen_port"] = free_ports(1)[0]
     # A dead node refuses each check at once, so it is noticed in seconds. A slow one has time.
     head["_system_config"] = {"health_check_period_ms": 500, "health_check_timeout_ms": 30_000}
     with ExitStack() as stack:
