@@ -98,13 +98,18 @@ def _report(name: str, replies: list[tuple[int, float]]) -> None:
         )
 
 
+def _own_memory(server: Server) -> int:
+    """Less mapped files, whose share changes as other programs on the machine come and go."""
+    return sum(used.rss - used.shared for used in (p.memory_info() for p in server.processes()))
+
+
 def soak(server: Server, seconds: float, pause: float) -> None:
     with Traffic(server, pause) as traffic:
         time.sleep(min(30, seconds))  # until every kind of request has been seen
-        memory = [server.memory()]
+        memory = [_own_memory(server)]
         for _ in range(5):
             time.sleep(seconds / 5)
-            memory.append(server.memory())
+            memory.append(_own_memory(server))
     failed = sum(reply.code != "ok" for reply in traffic.replies)
     print("Memory:", *(f"{each / MB:,.0f}" for each in memory), "MB")
     print(f"Growth in {seconds:g} s: {memory[-1] / memory[0] - 1:.1%}")
