@@ -11,7 +11,13 @@ from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.settings import Settings
 
-pytest_plugins = ["tests.browsers", "tests.servers", "tests.web.guarded", "tests.clients.node"]
+pytest_plugins = [
+    "tests.browsers",
+    "tests.buckets",
+    "tests.servers",
+    "tests.web.guarded",
+    "tests.clients.node",
+]
 
 hypothesis_settings.register_profile(
     "seeded",

@@ -1,5 +1,7 @@
 import json
+import shutil
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,3 +131,17 @@ def test_a_published_copy_answers_alike_and_is_read_only(store, model, tmp_path)
     assert wordsight.load(url).predict("apple") == wordsight.load(store.root).predict("apple")
     with pytest.raises(InvalidInput, match="read-only"):
         Bundle(url, Settings(cache_dir=tmp_path)).rollback()
+
+
+def test_a_bundle_on_s3_follows_each_publish(s3, tmp_path):
+    settings = Settings(cache_dir=tmp_path / "cache")
+    store = Bundle(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "b"), settings)
+    remote = Bundle(f"{s3}/gallery", settings)
+    with pytest.raises(NotFound, match="no bundle at"):
+        remote.open()
+    for value in (1, 2):
+        publish(store, "a", value)
+        assert store.copy_to(f"{s3}/gallery") == remote.open().stamp
+        assert remote.open().array("a")[0] == value
+    remote.open().verify()
+    assert remote.open().removed == store.removed()

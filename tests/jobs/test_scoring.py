@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.buckets import s3, s3_endpoint  # noqa: F401
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, LimitExceeded
@@ -166,7 +165,7 @@ def test_the_input_is_never_overwritten(link, bundle, tmp_path):
     assert table.read_text() == "word\ncat\n"
 
 
-def test_a_table_and_its_pictures_may_lie_on_s3(bundle, model, pictures, tmp_path, s3):  # noqa: F811
+def test_a_table_and_its_pictures_may_lie_on_s3(bundle, model, pictures, tmp_path, s3):
     dog = (pictures / "animal/0.png").read_bytes()
     table = b"word,image\ndog,a/dog.png\ndog,a/lost.png\n"
     fsspec.filesystem("s3").pipe({f"{s3}/in.csv": table, f"{s3}/a/dog.png": dog})

@@ -17,7 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.buckets import s3, s3_endpoint  # noqa: F401
 from wordsight.errors import InvalidInput, LimitExceeded, NotFound, Unavailable
 from wordsight.pictures import archives
 from wordsight.pictures.sources import list_entries, read_entries
@@ -118,7 +117,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("kind", SOURCES)
-def test_every_source_gives_the_same_pictures_on_disk_and_on_s3(kind, tmp_path, s3):  # noqa: F811
+def test_every_source_gives_the_same_pictures_on_disk_and_on_s3(kind, tmp_path, s3):
     files, name, labels = SOURCES[kind]
     folder(tmp_path, files)
     fsspec.filesystem("s3").pipe({f"{s3}/x/{path}": data for path, data in files.items()})
@@ -144,7 +143,7 @@ def test_a_stamp_changes_with_a_picture_of_the_same_size_and_date(pack, tmp_path
     assert any(stamp(png(1) + b"2") != before for _ in range(1000))
 
 
-def test_on_s3_a_change_shows_and_a_missing_or_empty_file_fails_alone(s3):  # noqa: F811
+def test_on_s3_a_change_shows_and_a_missing_or_empty_file_fails_alone(s3):
     bucket = fsspec.filesystem("s3")
     bucket.pipe({f"{s3}/a.png": png(1), f"{s3}/b.png": png(2), f"{s3}/c.png": b""})
     entries = list_entries(s3)
