@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from wordsight.studies.evaluation.ranking import Answer
+from wordsight.studies.ranks import levels_of, rank_correlation
 
 RESAMPLES = 2_000
 
@@ -97,12 +98,10 @@ def retrieval(recipe: str, condition: Condition, answers: list[Answer], seed: in
 
 
 def correlation(model: str, cosines: Numbers, ratings: Sequence[float], seed: int) -> Correlation:
-    # Numbering the distinct values once lets each resample be ranked by counting.
-    levels = [np.unique(values, return_inverse=True)[1] for values in (cosines, np.array(ratings))]
+    first, second = levels_of(cosines), levels_of(ratings)
 
     def spearman(rows: Numbers) -> float:
-        first, second = (_centred_ranks(each[rows]) for each in levels)
-        return first @ second / max(np.sqrt((first @ first) * (second @ second)), 1e-12)
+        return rank_correlation(first[rows], second[rows], if_constant=0.0)
 
     estimate = bootstrap(spearman, len(ratings), seed)
     return Correlation(model=model, spearman=estimate, similarities=cosines.tolist())
@@ -116,8 +115,3 @@ def bootstrap(statistic: Callable[[Numbers], float], count: int, seed: int) -> E
         [statistic(np.arange(count)), *np.percentile(draws, [2.5, 97.5])], 6
     )
     return Estimate(value=value, low=low, high=high)
-
-
-def _centred_ranks(levels: Numbers) -> Numbers:
-    counts = np.bincount(levels)
-    return (np.cumsum(counts) - counts / 2 - len(levels) / 2)[levels]

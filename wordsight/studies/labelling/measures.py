@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordsight.arrays import Array
 from wordsight.labelling.examples import Rows
+from wordsight.studies.ranks import levels_of, rank_correlation
 
 Doubles: TypeAlias = NDArray[np.float64]
 
@@ -45,16 +46,7 @@ def ratio(matrix: Doubles, members: Sequence[int]) -> float:
 
 def spearman(first: ArrayLike, second: ArrayLike) -> float:
     """NaN where either side is constant."""
-    x, y = _centred_ranks(first), _centred_ranks(second)
-    spread = np.sqrt((x @ x) * (y @ y))
-    return float(x @ y / spread) if spread else np.nan
-
-
-def _centred_ranks(values: ArrayLike) -> Doubles:
-    """Ties share their mean rank."""
-    _, places, counts = np.unique(np.asarray(values), return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - (counts - 1) / 2)[places]
-    return ranks - ranks.mean()
+    return rank_correlation(levels_of(first), levels_of(second), if_constant=np.nan)
 
 
 def _cosine_distances(vectors: ArrayLike) -> Doubles:
