@@ -1,4 +1,7 @@
 import asyncio
+import io
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -85,3 +88,49 @@ def test_more_texts_than_a_request_holds_inside_an_event_loop(model):
         return model.predict(["dog"] * 1001, k=1)
 
     assert len(asyncio.run(notebook_cell()).results) == 1001
+
+
+def test_a_pil_image_of_any_size_answers_as_its_file_does(model, pictures):
+    exif = Image.Exif()
+    exif[274] = 6
+    file = io.BytesIO()
+    car = Image.open(pictures / "vehicle/0.png").convert("RGB")
+    car.rotate(90).resize((6000, 4000)).save(file, "JPEG", exif=exif)
+    whole, cut = Image.open(file), Image.open(io.BytesIO(file.getvalue()[:9000]))
+    from_file, from_image, broken = model.similar([file.getvalue(), whole, cut]).results
+    assert from_image.matches[0].path == from_file.matches[0].path == "vehicle/0.png"
+    assert from_image.matches[0].score == pytest.approx(from_file.matches[0].score, abs=0.02)
+    assert broken.error.code == "unreadable_picture"
+    assert (whole.size, whole.getexif()[274]) == ((6000, 4000), 6)
+
+
+HOST = """
+import io, multiprocessing, sys, warnings
+from concurrent.futures import ThreadPoolExecutor
+import torch, wordsight
+from PIL import Image
+
+warnings.simplefilter("error", Image.DecompressionBombWarning)
+torch.set_num_threads(3)
+model = wordsight.load(sys.argv[1])
+
+def ask():
+    found = model.predict("apple").results + model.similar(sys.argv[2]).results
+    return [result.matches[0].id for result in found]
+
+before = ask()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(ask).get(60) == before
+assert ThreadPoolExecutor().submit(torch.get_num_threads).result() == 3
+Image.MAX_IMAGE_PIXELS = 40_000
+try:
+    Image.open(sys.argv[2])
+except Image.DecompressionBombWarning:
+    print("guarded")
+"""
+
+
+def test_a_host_program_can_fork_and_keeps_its_own_settings(bundle, pictures):
+    command = [sys.executable, "-c", HOST, bundle, pictures / "fruit/0.png"]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert run.stdout == "guarded\n", run.stderr

@@ -1,9 +1,10 @@
-"""Files that a crash or a full disk leaves whole, and tables that map into memory."""
+"""Local files: written so that a crash or a full disk leaves them whole, and mapped to be read."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import util
 from pathlib import Path
 
 import pyarrow as pa
@@ -40,3 +41,10 @@ def write_arrow(table: pa.Table, path: Path) -> None:
 
 def read_arrow(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def installed_file(package: str, name: str) -> Path:
+    """A file that a package ships. `importlib.resources` would first import it, for seconds."""
+    spec = util.find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent / name

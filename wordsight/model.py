@@ -1,6 +1,5 @@
 """The library's face: a bundle, answering in this process."""
 
-import io
 import os
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -26,7 +25,6 @@ PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | Image | Picture"
 
 # Pictures held in memory at once.
 _PICTURES_AT_ONCE = 32
-_ORIENTATION = 0x0112  # the EXIF tag
 
 
 class Model:
@@ -192,14 +190,12 @@ class Model:
             return Picture(data=data, path=_name(picture))
         if not hasattr(picture, "getexif"):
             raise InvalidInput("Give a picture as a path, as bytes or as a PIL image.")
-        # Saved without loss, so that the one decoder sees what a file would show it.
-        buffer = io.BytesIO()
-        if "transparency" in picture.info:
-            picture.save(buffer, "PNG", compress_level=1, exif=picture.getexif())
-        else:
-            upright = {_ORIENTATION: picture.getexif().get(_ORIENTATION, 1)}
-            picture.save(buffer, "TIFF", compression="raw", tiffinfo=upright)
-        return Picture(data=buffer.getvalue())
+        from wordsight.pictures.decode import as_file
+
+        try:
+            return Picture(data=as_file(picture))
+        except UnreadablePicture as error:
+            return error
 
 
 def _many(items: Any) -> Iterable[Any]:

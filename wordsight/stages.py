@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar, cast
 
 from wordsight.bundle import Version
-from wordsight.cores import Cores
 from wordsight.devices import choose_device
+from wordsight.devices.cores import Cores
 from wordsight.pipeline import Pipeline, Stages
 from wordsight.settings import Settings
 

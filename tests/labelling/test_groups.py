@@ -6,7 +6,7 @@ from tests.needs import shared
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
 from wordsight.labelling.groups import coarse_labels, paper_groups, read_groups
-from wordsight.offensive import is_offensive
+from wordsight.wordnet import is_offensive
 
 CONCEPTS = ["n02085620", "Polar_Bear", "kettle", "n02099601"]
 

@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from tests.mapping.worlds import make_model, pictures_of, random_vectors
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
-from wordsight.offensive import is_offensive
+from wordsight.wordnet import is_offensive
 
 WORDS = [f"word{n}" for n in range(300)]
 LEARNT = WORDS[::5]

@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from tests.needs import shared
 from wordsight.arrays import unit
@@ -116,6 +116,13 @@ def test_too_many_pixels_are_refused_from_the_header():
         header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
         with pytest.raises(LimitExceeded, match="100,000,000 pixels"):
             decoded(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def test_a_png_with_too_much_metadata_is_not_called_damaged():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("history", "x" * 2**21, zip=True)
+    with pytest.raises(LimitExceeded, match="metadata"):
+        decoded(saved(scene(), "PNG", pnginfo=notes))
 
 
 def test_other_files_are_refused():

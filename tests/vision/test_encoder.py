@@ -26,7 +26,8 @@ def samples(pictures):
     ]
 
 
-def assert_same_features(ours, theirs):
+def assert_same_features(encoder, pictures, theirs):
+    ours = encoder.encode(pictures, lambda picture: picture)
     assert (unit(ours) * unit(theirs)).sum(axis=1).min() > 0.995
 
 
@@ -38,7 +39,7 @@ def test_features_and_head_match_timm_in_float32(encoder, samples):
     with torch.no_grad():
         tokens = model.forward_features(torch.stack([transform(each) for each in samples]))
         features, logits = model.forward_head(tokens, pre_logits=True), model.forward_head(tokens)
-    assert_same_features(encoder.features(samples), features)
+    assert_same_features(encoder, samples, features)
     head = encoder.head()
     np.testing.assert_allclose(features.numpy() @ head.weights.T + head.bias, logits, atol=1e-3)
 
@@ -51,7 +52,7 @@ def test_a_transformers_model_matches_its_own_processor(settings, samples):
     with torch.no_grad():
         inputs = AutoImageProcessor.from_pretrained(folder)(samples, return_tensors="pt")
         expected = AutoModel.from_pretrained(folder)(**inputs).pooler_output
-    assert_same_features(encoder.features(samples), expected)
+    assert_same_features(encoder, samples, expected)
     assert not encoder.supervised and encoder.head() is None
 
 
@@ -68,7 +69,7 @@ def test_alexnet_is_cut_at_its_second_wide_layer(settings, samples, tmp_path, mo
         maps = model.avgpool(model.features(torch.stack(list(map(weights.transforms(), samples)))))
         expected = model.classifier[:6](maps.flatten(1))
     assert expected.shape[1] == 4096
-    assert_same_features(load_encoder("torchvision/alexnet", settings).features(samples), expected)
+    assert_same_features(load_encoder("torchvision/alexnet", settings), samples, expected)
 
 
 def test_one_bad_picture_spares_the_rest_of_its_batch(encoder, pictures):

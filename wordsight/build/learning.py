@@ -18,7 +18,6 @@ from wordsight.mapping.experience import Experience
 from wordsight.mapping.grounding import VOCABULARY_LIMIT
 from wordsight.mapping.stage import WEIGHTS
 from wordsight.mapping.words import balanced, word_hashes
-from wordsight.offensive import is_offensive
 from wordsight.settings import Settings
 from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
@@ -75,11 +74,9 @@ def _put_experience(draft: Draft, experience: Experience) -> None:
 def _shown(experience: Experience) -> NDArray[np.bool_]:
     """False for any name of one of WordNet's persons, and for its slurs. Users' own words show."""
     hidden, own = np.zeros((2, len(experience.words)), dtype=bool)
-    persons = wordnet.person_ids()
     # Even where the person concept itself is held out, or the encoder's head lacks it.
-    person_names = word_hashes(name for wnid in persons for name in wordnet.names(wnid))
-    hidden |= np.isin(experience.hashes, person_names)
-    hidden |= np.fromiter(map(is_offensive, experience.words), dtype=bool)
+    hidden |= np.isin(experience.hashes, word_hashes(wordnet.person_names()))
+    hidden |= np.fromiter(map(wordnet.is_offensive, experience.words), dtype=bool)
     if labels := experience.labels:
         given = np.array([not wordnet.is_wnid(concept) for concept in labels.concepts])
         own[experience.rows(labels)[given[labels.owners]]] = True

@@ -12,7 +12,6 @@ from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput
 from wordsight.files import atomic
-from wordsight.offensive import is_offensive
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
 from wordsight.text.sentence import SentenceEncoder
@@ -75,6 +74,8 @@ class Targets:
 
 def _dictionary() -> list[str]:
     """The first name of each ImageNet concept, less any that also names a kind of person."""
-    people = {name.casefold() for wnid in wordnet.person_ids() for name in wordnet.names(wnid)}
+    people = {name.casefold() for name in wordnet.person_names()}
     names = dict.fromkeys(wordnet.names(wnid)[0] for wnid in wordnet.all_ids())
-    return [name for name in names if name.casefold() not in people and not is_offensive(name)]
+    return [
+        name for name in names if name.casefold() not in people and not wordnet.is_offensive(name)
+    ]

@@ -2,13 +2,12 @@
 
 import io
 from collections.abc import Sequence
-from importlib import util
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from wordsight.errors import InvalidInput, LimitExceeded
-from wordsight.files import atomic
+from wordsight.files import atomic, installed_file
 from wordsight.model import Model
 from wordsight.results import Prediction
 
@@ -57,6 +56,5 @@ def write_sheet(results: Sequence[Prediction], model: Model, target: Path) -> No
 
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's DejaVu Sans, since Pillow's own font has no accented letters."""
-    spec = util.find_spec("matplotlib")
-    assert spec and spec.origin
-    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+    file = installed_file("matplotlib", "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(file, size)

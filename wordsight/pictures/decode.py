@@ -22,9 +22,13 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
-# Damaged metadata is passed over, and size is checked here with a message of its own.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# A picture in memory keeps at least twice this, which is more than any encoder looks at.
+_IN_MEMORY_SIDE = 512
+
+# Damaged metadata is passed over. Appended, so that a filter of the caller's own comes first.
+warnings.filterwarnings(
+    "ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin", append=True
+)
 
 
 def picture_id(data: bytes) -> str:
@@ -50,7 +54,7 @@ def decode(data: bytes, *, min_side: int, max_pixels: int) -> Image.Image:
         # One call into the decoder, so that threads seldom wait for the interpreter's lock.
         picture.decodermaxblock = len(data)
         picture.load()
-        return _normalised(picture, min_side)
+        return _normalised(picture, min_side, _turn(picture))
     except Image.DecompressionBombError:
         raise LimitExceeded(
             f"The picture is over the limit of {max_pixels:,} pixels. Shrink it, or raise "
@@ -59,7 +63,22 @@ def decode(data: bytes, *, min_side: int, max_pixels: int) -> Image.Image:
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise a dozen kinds
+        if "MAX_TEXT" in str(error):
+            raise LimitExceeded(
+                "The PNG picture holds megabytes of metadata. Save it again without."
+            ) from None
         raise UnreadablePicture(f"The {kind} picture is damaged or cut short.") from error
+
+
+def as_file(picture: Image.Image) -> bytes:
+    """A file of bounded size that decodes as the picture's own would. The picture is unchanged."""
+    out = io.BytesIO()
+    try:
+        picture.load()  # a TIFF turns itself upright here, and a copy would not know
+        _normalised(picture.copy(), _IN_MEMORY_SIDE, _turn(picture)).save(out, "BMP")
+    except (OSError, ValueError) as error:
+        raise UnreadablePicture(f"The PIL image cannot be read: {error}.") from None
+    return out.getvalue()
 
 
 def thumbnail(picture: Image.Image, size: int) -> bytes:
@@ -78,7 +97,8 @@ def _open(data: bytes, kind: str, max_pixels: int) -> ImageFile.ImageFile:
     _register(kind)
     if Image.MAX_IMAGE_PIXELS is not None and max_pixels > 2 * Image.MAX_IMAGE_PIXELS:
         Image.MAX_IMAGE_PIXELS = max_pixels  # or Pillow would refuse what the user has allowed
-    picture = Image.open(io.BytesIO(data), formats=[kind])
+    # `Image.open` would warn of sizes that are within the limit here.
+    picture = Image.OPEN[kind][0](io.BytesIO(data), "")
     if picture.width * picture.height > max_pixels:
         raise Image.DecompressionBombError
     return picture
@@ -95,8 +115,7 @@ def _register(kind: str) -> None:
         importlib.import_module(f"PIL.{'WebP' if kind == 'WEBP' else kind.title()}ImagePlugin")
 
 
-def _normalised(picture: Image.Image, min_side: int) -> Image.Image:
-    turn = _turn(picture)
+def _normalised(picture: Image.Image, min_side: int, turn: Image.Transpose | None) -> Image.Image:
     profile = picture.info.get("icc_profile")
     picture = _eight_bit(picture)
     # Box averaging aliases, so it stops at twice the size that a better filter will make.

@@ -25,7 +25,7 @@ class TorchIndex:
     def __init__(self, rows: Array, device: Device) -> None:
         import torch
 
-        from wordsight.graphs import Graphed
+        from wordsight.devices.graphs import Graphed
 
         self._count = len(rows)
         self._rows = torch.nn.functional.pad(device.put(rows), (0, 0, 0, -len(rows) % _BLOCK))

@@ -114,7 +114,7 @@ def _convert(name: str, revision: str, folder: Path) -> None:
 def _on_gpu(name: str, revision: str, device: Device) -> Runtime:
     import torch
 
-    from wordsight.graphs import Graphed
+    from wordsight.devices.graphs import Graphed
     from wordsight.text.network import SentenceNetwork
 
     network = SentenceNetwork(locate(name, revision).folder).to("cuda", device.dtype)

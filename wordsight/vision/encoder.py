@@ -1,7 +1,7 @@
 """Pictures → raw features."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -14,8 +14,9 @@ from wordsight import wordnet
 from wordsight.arrays import Array
 from wordsight.bundle import EncoderSpec
 from wordsight.devices import choose_device
+from wordsight.devices.graphs import Graphed
+from wordsight.devices.threads import Threads
 from wordsight.errors import Outcome, WordsightError
-from wordsight.graphs import Graphed
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
 from wordsight.vision.networks import Network, load_network
@@ -29,6 +30,7 @@ CPU_PASS, GPU_PASS = 4, 64
 
 # Versions that did not change the encoder share one copy of it.
 _loaded: WeakValueDictionary[object, "Encoder"] = WeakValueDictionary()
+_thread_count_lock = threading.Lock()
 
 
 class Encoder:
@@ -49,7 +51,7 @@ class Encoder:
         if device.is_cuda:
             self._run = Graphed(self._features, largest=GPU_PASS * 3 * network.side**2)
         # A pass for each core beats all cores in one pass: no thread waits for another.
-        self._pool = ThreadPoolExecutor(device.threads, "encoder", torch.set_num_threads, (1,))
+        self._pool = Threads(device.threads, "encoder", _keep_torch_to_one_thread)
 
     def head(self) -> wordnet.Head | None:
         classifier = self._network.classifier
@@ -63,10 +65,6 @@ class Encoder:
     def decode(self, data: bytes) -> Image.Image:
         """A file as a picture just large enough for this encoder."""
         return decode(data, min_side=self.min_side, max_pixels=self._max_pixels)
-
-    def features(self, pictures: Sequence[Image.Image]) -> Array:
-        """(n,) → (n, width)"""
-        return np.array(self.encode(pictures, lambda picture: picture))
 
     def encode(self, items: Sequence[T], load: Callable[[T], Image.Image]) -> list[Outcome[Array]]:
         """The features of each item's picture. `load` runs in threads, and may raise."""
@@ -121,6 +119,19 @@ def load_encoder(encoder: str | EncoderSpec, settings: Settings) -> Encoder:
         load_network(encoder.name, encoder.revision), settings
     )
     return _loaded.setdefault((encoder, settings), loaded)
+
+
+def _keep_torch_to_one_thread() -> None:
+    """For the calling thread alone.
+
+    torch also makes the count the default of every later thread, the caller's own among them, so
+    a thread that does nothing else sets that back.
+    """
+    with _thread_count_lock:
+        restore = threading.Thread(target=torch.set_num_threads, args=(torch.get_num_threads(),))
+        torch.set_num_threads(1)
+        restore.start()
+        restore.join()
 
 
 def _split(items: Sequence[T], size: int) -> list[Sequence[T]]:

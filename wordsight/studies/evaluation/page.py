@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.offensive import is_offensive
 from wordsight.studies.evaluation.measures import Evaluation, Pairs, Retrieval
 from wordsight.studies.evaluation.study import Study
 from wordsight.studies.report import Report, new_figure
@@ -90,7 +89,7 @@ def _examples(
         (question, answer)
         for question, answer in asked
         if question.concept not in wordnet.person_ids()
-        and not (wordnet.is_wnid(question.concept) and is_offensive(question.word))
+        and not (wordnet.is_wnid(question.concept) and wordnet.is_offensive(question.word))
     ]
     for question, answer in decent[:EXAMPLES]:
         shown = [(question.pictures[0], "its own")]

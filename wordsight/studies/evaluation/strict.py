@@ -10,14 +10,13 @@ from wordsight.errors import InvalidInput
 from wordsight.mapping.words import word_key
 
 _TOKEN = re.compile(r"[^\W_]+")
-_WNID = re.compile(r"n[0-9]{8}")
 
 
 def read_hyponyms(path: Path) -> dict[str, list[str]]:
     """Each parent's children, from lines of two WordNet ids, as ImageNet's wordnet.is_a.txt."""
     children = defaultdict(list)
     for line in path.read_text(encoding="utf-8", errors="replace").lower().splitlines():
-        if len(ids := _WNID.findall(line)) == 2:
+        if len(ids := wordnet.WNID.findall(line)) == 2:
             children[ids[0]].append(ids[1])
     if not children:
         raise InvalidInput(

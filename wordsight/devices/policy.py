@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +19,9 @@ from wordsight.settings import Settings
 
 if TYPE_CHECKING:
     import torch
+
+# A container's CPU limit: microseconds of work, or "max", and then the period that they are for.
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True)
@@ -78,9 +84,11 @@ def usable_cores() -> int:
     # Ray and container set-ups state a process's share of the machine this way.
     if (share := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(share):
         return int(share)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):
+        work, period = map(int, CPU_QUOTA.read_text().split())
+        cores = min(cores or 1, math.ceil(work / period))
+    return cores or 1
 
 
 @cache

@@ -3,14 +3,15 @@
 import csv
 import re
 from functools import cache
-from importlib import resources, util
+from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 from wordsight.arrays import Array
-from wordsight.offensive import is_offensive
+from wordsight.files import installed_file
+from wordsight.wordnet.offensive import is_offensive
 
-_WNID = re.compile(r"n[0-9]{8}")
+WNID = re.compile(r"n[0-9]{8}")
 _SYNSETS = {
     1000: "imagenet_synsets.txt",
     11221: "imagenet21k_miil_synsets.txt",
@@ -29,7 +30,7 @@ class Head(NamedTuple):
 
 
 def is_wnid(label: str) -> bool:
-    return bool(_WNID.fullmatch(label)) and label in _column("imagenet_synset_to_lemma.txt")
+    return bool(WNID.fullmatch(label)) and label in _column("imagenet_synset_to_lemma.txt")
 
 
 def names(label: str) -> tuple[str, ...]:
@@ -59,8 +60,12 @@ def shown_name(label: str) -> str:
 @cache
 def person_ids() -> frozenset[str]:
     """Many classes under "person" are slurs or accusations, so none of them is ever shown."""
-    listing = resources.files("wordsight").joinpath("person_ids.txt").read_text(encoding="utf-8")
+    listing = resources.files(__package__).joinpath("person_ids.txt").read_text(encoding="utf-8")
     return frozenset(line for line in listing.splitlines() if not line.startswith("#"))
+
+
+def person_names() -> set[str]:
+    return {name for wnid in person_ids() for name in names(wnid)}
 
 
 def head_wnids(rows: int) -> list[str] | None:
@@ -77,7 +82,4 @@ def _column(name: str) -> dict[str, str]:
 
 
 def _timm_file(name: str) -> Path:
-    # Importing timm would import torch.
-    spec = util.find_spec("timm")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "data" / "_info" / name
+    return installed_file("timm", f"data/_info/{name}")

@@ -6,11 +6,12 @@ stages would take the cores from one another.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from wordsight.devices.threads import Threads
 
 _SMALLEST_SLICE = 8
 
@@ -28,7 +29,7 @@ class Cores:
         self._blas = libraries.select(threading_layer="pthreads")
         # OpenMP's limit belongs to a thread, so the caller's own stays as it is.
         openmp = libraries.select(user_api="openmp")
-        self._pool = ThreadPoolExecutor(count, "stage", lambda: openmp.limit(limits=1))
+        self._pool = Threads(count, "stage", lambda: openmp.limit(limits=1))
 
     def map(self, work: Callable[[Sequence[Any]], list[Any]], items: Sequence[Any]) -> list[Any]:
         count = max(1, min(self._count, len(items) // _SMALLEST_SLICE))
