@@ -22,7 +22,7 @@ class Located(NamedTuple):
 
 
 def locate(name: str, revision: str | None = None) -> Located:
-    """A model that is already on this machine is used without asking the hub."""
+    """A model that is known to be whole on this machine is used without asking the hub."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         return _local(folder.resolve(), revision)
@@ -53,11 +53,15 @@ def _complete(folder: Path) -> bool:
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
+    from huggingface_hub import errors, get_cached_repo_tree
+
     try:
-        folder = _snapshot(name, revision, local_files_only=True)
-    except (OSError, ValueError):
+        # Other libraries cache only the files that they need, and leave no list of the rest. A
+        # sentence encoder that lacks its pooling's files would load, and pool in another way.
+        get_cached_repo_tree(name, revision=revision)
+        return _snapshot(name, revision, local_files_only=True)
+    except (OSError, ValueError, errors.CachedRepoTreeNotFoundError):
         return None
-    return folder if _complete(folder) else None
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -66,9 +70,14 @@ def _download(name: str, revision: str | None) -> Path:
     log.info("Downloading %s from Hugging Face.", name)
     try:
         return _snapshot(name, revision, local_files_only=False)
+    except errors.GatedRepoError:
+        raise InvalidInput(
+            f"{name} is gated. Accept its terms on Hugging Face, and set HF_TOKEN."
+        ) from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InvalidInput(
-            f"{name} is neither a path here nor a model that Hugging Face offers. Check the name."
+            f"{name} is neither a path here nor a model that Hugging Face offers. Check the name, "
+            "and for a private model, HF_TOKEN."
         ) from None
     except Exception as error:  # the hub's client raises its own, its HTTP library's and OSError
         raise Unavailable(

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordsight.build.options import DEFAULT_TEXT
-from wordsight.errors import Unavailable
+from wordsight.errors import InvalidInput, Unavailable
 from wordsight.hub import locate
+from wordsight.settings import Settings
 from wordsight.text.sentence import SentenceEncoder
 
 TEXTS = ["jealousy", "a dog", "crème brûlée", "the long way round " * 30, "x " * 500, "Tench"]
@@ -42,3 +43,22 @@ def test_a_local_folder_that_changed_is_refused(tmp_path):
     (folder / "config.json").write_text("{}")
     with pytest.raises(Unavailable, match="has changed"):
         locate(str(folder), revision)
+
+
+def test_a_model_whose_vectors_would_differ_is_refused(tmp_path):
+    folder = shutil.copytree(locate(DEFAULT_TEXT).folder, tmp_path / "encoder")
+    prompted = '{"prompts": {"query": "query: "}, "default_prompt_name": "query"}'
+    (folder / "config_sentence_transformers.json").write_text(prompted)
+    with pytest.raises(InvalidInput, match="default prompt"):
+        SentenceEncoder(str(folder), Settings(cache_dir=tmp_path / "cache"))
+
+
+def test_a_model_that_another_library_cached_in_part_is_completed(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    repository = locate(DEFAULT_TEXT).folder.parents[1]
+    partial = shutil.ignore_patterns("trees", "modules.json")
+    shutil.copytree(repository, tmp_path / repository.name, ignore=partial)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    folder = locate(DEFAULT_TEXT).folder
+    assert folder.is_relative_to(tmp_path) and (folder / "modules.json").exists()

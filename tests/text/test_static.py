@@ -1,18 +1,21 @@
 import bz2
 import gzip
+import hashlib
 import io
+import json
 import pickle
 import zipfile
 
 import numpy as np
 import pytest
 
+from tests.commands import wordsight
 from tests.needs import shared
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.errors import InvalidInput
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
-from wordsight.text.training import Corpus, train_vectors
+from wordsight.text.training import Corpus
 
 VECTORS = {"horse": [1, 0, 0], "Apple": [0, 1, 0], "apple": [0, 0, 1], "ice_cream": [1, 1, 1.5]}
 GLOVE = "".join(f"{word} {' '.join(map(str, v))}\n" for word, v in VECTORS.items()).encode()
@@ -75,6 +78,26 @@ def test_fasttexts_own_binary_loads(load):
     np.testing.assert_allclose(vectors[0], trained.wv["horse"], atol=1e-6)
 
 
+def test_a_gensim_download_is_read_and_its_script_is_not_run(tmp_path, monkeypatch):
+    """gensim's own downloader, with a folder in place of its server."""
+    from gensim import downloader
+
+    data, release = gzip.compress(BINARY), tmp_path / "server/tiny"
+    release.mkdir(parents=True)
+    (release / "tiny.gz").write_bytes(data)
+    (release / "__init__.py").write_text("raise SystemExit('The script ran.')")
+    facts = {"parts": 1, "checksum": hashlib.md5(data).hexdigest(), "file_name": "tiny.gz"}
+    listing = json.dumps({"corpora": {"text8": {}}, "models": {"tiny": facts}}).encode()
+    monkeypatch.setattr(downloader, "urlopen", lambda url: io.BytesIO(listing))
+    monkeypatch.setattr(downloader, "DOWNLOAD_BASE_URL", release.parent.as_uri())
+    monkeypatch.setattr(downloader, "BASE_DIR", str(tmp_path / "gensim-data"))
+    settings = Settings(cache_dir=tmp_path)
+    vectors = TextEncoders.create(["gensim:tiny"], None, settings).embed(list(VECTORS))
+    assert vectors.tolist() == list(VECTORS.values())
+    with pytest.raises(InvalidInput, match="It has tiny"):
+        TextEncoders.create(["gensim:text8"], None, settings)
+
+
 def test_case_is_exact_first_and_phrases_compose(load):
     vectors = load("v.txt", TEXT).embed(["Apple", "APPLE", "ice cream", "horse, apple!"])
     assert vectors.tolist() == [[0, 1, 0], [0, 0, 1], [1, 1, 1.5], [0.5, 0, 0.5]]
@@ -108,7 +131,8 @@ def test_training_puts_words_of_one_context_together(tmp_path, settings):
     lines = (" ".join(rng.choice(topics[n % 2], 8)) + "." for n in range(600))
     (tmp_path / "corpus.txt.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     out = tmp_path / "out.bin"
-    assert train_vectors(tmp_path / "corpus.txt.gz", out, dimensions=8, subsampling=0) == 8
+    options = ["--out", out, "--dimensions", 8, "--subsampling", 0, "--workers", 1]
+    assert "8 words" in wordsight("train-vectors", tmp_path / "corpus.txt.gz", *options).stdout
     cat, dog, bus = TextEncoders.create([str(out)], None, Settings(cache_dir=tmp_path)).embed(
         ["cat", "dog", "bus"]
     )

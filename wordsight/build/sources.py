@@ -67,7 +67,7 @@ def embed_all(texts: Sequence[str], text: TextEncoders, cache_dir: Path) -> Arra
     try:
         return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     except (OSError, ValueError, EOFError):
-        log.info("Reading %s words. They are kept for later builds.", f"{len(texts):,}")
+        log.info("Reading %s words. This happens once.", f"{len(texts):,}")
     distinct, inverse = np.unique(np.array(texts, dtype=object), return_inverse=True)
     vectors = np.empty((len(distinct), sum(text.widths)), dtype=np.float32)
     with progress("Reading words", len(distinct)) as advance:

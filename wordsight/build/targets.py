@@ -1,22 +1,18 @@
 """The space that a labeller's meanings lie in: its classes' targets, and words to name them."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
-import xxhash
 
 from wordsight import wordnet
 from wordsight.arrays import Array, unit
 from wordsight.build.options import DEFAULT_TEXT
+from wordsight.build.sources import embed_all
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput
-from wordsight.files import atomic
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
 from wordsight.text.sentence import SentenceEncoder
-
-log = logging.getLogger(__name__)
 
 
 class Targets:
@@ -31,12 +27,15 @@ class Targets:
             else TextEncoders.create([name or DEFAULT_TEXT], None, settings).encoders[0]
         )
         self.spec = self._encoder.spec
-        self._cache = settings.cache_dir / "dictionaries"
+        self._cache_dir = settings.cache_dir
 
     def of(self, concepts: Sequence[str]) -> Array:
         """The vector of each class's whole string of synonyms: (n,) → (n, d_text)."""
         texts = [", ".join(wordnet.names(concept)).replace("_", " ") for concept in concepts]
-        vectors = self._embed(texts, whole=False)
+        if isinstance(self._encoder, SentenceEncoder):
+            vectors = self._encoder.embed(texts, normalise=False)
+        else:
+            vectors = self._encoder.embed(texts, whole=False)
         unknown = [text for text, vector in zip(texts, vectors, strict=True) if not vector.any()]
         if unknown:
             raise InvalidInput(
@@ -50,26 +49,13 @@ class Targets:
         own = list(dict.fromkeys(labels))
         dictionary = _dictionary()
         words = own + dictionary
-        vectors = np.concatenate([unit(self._embed(own)), self._cached(dictionary)])
+        text = TextEncoders([self._encoder])
+        vectors = unit(np.vstack([text.embed(own), embed_all(dictionary, text, self._cache_dir)]))
         first: dict[str, int] = {}
         for row in np.flatnonzero(vectors.any(axis=1)).tolist():
             first.setdefault(words[row].casefold(), row)
         rows = list(first.values())
         return [words[row] for row in rows], vectors[rows]
-
-    def _cached(self, words: list[str]) -> Array:
-        digest = xxhash.xxh3_64_hexdigest("\n".join([self.spec.revision, *words]).encode())
-        path = self._cache / f"{digest}.npy"
-        if not path.exists():
-            log.info("Encoding %s words to name meanings. This happens once.", f"{len(words):,}")
-            with atomic(path) as partial, partial.open("wb") as file:
-                np.save(file, unit(self._embed(words)).astype(np.float16))
-        return unit(np.load(path))
-
-    def _embed(self, texts: Sequence[str], *, whole: bool = True) -> Array:
-        if isinstance(self._encoder, SentenceEncoder):
-            return self._encoder.embed(texts, normalise=False)
-        return self._encoder.embed(texts, whole=whole)
 
 
 def _dictionary() -> list[str]:

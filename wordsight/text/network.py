@@ -11,6 +11,8 @@ from tokenizers import Tokenizer
 
 from wordsight.errors import InvalidInput
 
+_PROBE = "Dog"
+
 
 class SentenceNetwork(torch.nn.Module):
     """Token ids and mask → the pooled vector, before the model's own normalising step."""
@@ -21,6 +23,7 @@ class SentenceNetwork(torch.nn.Module):
         try:
             model = SentenceTransformer(str(folder), device="cpu", local_files_only=True)
             self.tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
+            expected = model.encode([_PROBE], convert_to_tensor=True, show_progress_bar=False)
         except Exception as error:  # transformers has no common error class
             raise InvalidInput(f"{folder} is not a sentence-transformers model: {error}") from error
         self.tokenizer.no_padding()
@@ -32,12 +35,18 @@ class SentenceNetwork(torch.nn.Module):
             "unknown": model.tokenizer.unk_token_id,
         }
         self.float().eval().requires_grad_(False)
+        ids = torch.tensor([self.tokenizer.encode(_PROBE).ids])
+        if torch.cosine_similarity(self(ids, torch.ones_like(ids)), expected.float()) < 0.995:
+            raise InvalidInput(
+                f"The model in {folder} does more to a text than tokenise it, such as adding a "
+                "default prompt, and Wordsight would give other vectors. Choose another model."
+            )
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         return self.steps({"input_ids": ids, "attention_mask": mask})["sentence_embedding"]
 
     def export(self, target: Path) -> None:
-        """Write the network as one ONNX file."""
+        """Write the network as ONNX. Weights of over 1.5 GB go in a file beside it."""
         ids = torch.full((2, 7), 5)
         shape = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -50,4 +59,4 @@ class SentenceNetwork(torch.nn.Module):
                 verbose=False,
             )
             assert program is not None
-            program.save(target, external_data=False)
+            program.save(target)

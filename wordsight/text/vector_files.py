@@ -4,9 +4,11 @@ import codecs
 import logging
 import lzma
 import struct
+import sys
 import tempfile
 import zipfile
 import zlib
+from contextlib import redirect_stdout
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -36,21 +38,26 @@ def convert(name: str, cache_dir: Path) -> tuple[EncoderSpec, Path]:
     folder = cache_dir / "vectors" / revision
     if not (folder / PARTS["keys"]).exists():
         log.info("Converting %s. This happens once.", name)
-        _store(_download(name) if download else _read(path), name, folder)
+        _store(_read(_download(name) if download else path), name, folder)
     width = np.load(folder / PARTS["vectors"], mmap_mode="r").shape[1]
     shown = name if download else path.name
     return EncoderSpec(kind="static", name=shown, revision=revision, width=width), folder
 
 
-def _download(name: str) -> Any:
-    import gensim.downloader
+def _download(name: str) -> Path:
+    """Only the file: to load it, gensim would run a script that it downloads too."""
+    from gensim import downloader
 
+    model = name.removeprefix(GENSIM)
     try:
-        return gensim.downloader.load(name.removeprefix(GENSIM))
-    except (ValueError, OSError) as error:
+        if model in (offered := downloader.info(name_only=True)["models"]):
+            with redirect_stdout(sys.stderr):
+                return Path(downloader.load(model, return_path=True))
+    except Exception as error:  # gensim raises a bare Exception for a wrong checksum
         raise Unavailable(
             f"gensim could not download {name}: {error}. Give a file of vectors instead."
         ) from error
+    raise InvalidInput(f"gensim has no vectors called {model}. It has {', '.join(offered)}.")
 
 
 def _read(path: Path) -> Any:
@@ -126,9 +133,6 @@ def _as_word2vec_text(file: Any, target: Path) -> str:
 
 
 def _store(loaded: Any, name: str, folder: Path) -> None:
-    loaded = getattr(loaded, "wv", loaded)
-    if not hasattr(loaded, "vectors"):
-        raise InvalidInput(f"{name} is a corpus, not word vectors.")
     # gensim leaves unfilled rows at the end where a file repeats a word.
     words = [word for word in loaded.index_to_key if word is not None]
     vectors = np.asarray(loaded.vectors[: len(words)], dtype=np.float32)

@@ -86,8 +86,11 @@ def _transformers(found: Located) -> Network:
     import transformers
 
     transformers.logging.disable_progress_bar()
-    processor = transformers.AutoImageProcessor.from_pretrained(found.folder)
-    model = transformers.AutoModel.from_pretrained(found.folder, dtype=torch.float32).eval()
+    # Left unset, transformers offers to run a model's own code, and waits for an answer.
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    processor = transformers.AutoImageProcessor.from_pretrained(found.folder, **safely)
+    model = transformers.AutoModel.from_pretrained(found.folder, dtype=torch.float32, **safely)
+    model.eval()
     resize = processor.size.get("shortest_edge") or processor.size["height"]
     side = processor.crop_size["height"] if getattr(processor, "do_center_crop", None) else resize
     module = _Pooled(model)
