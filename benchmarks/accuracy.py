@@ -13,7 +13,6 @@ from typing import Any
 
 import wordsight
 from benchmarks import abstract_words
-from wordsight.build.gallery import read_gallery
 from wordsight.build.options import DEFAULT_TEXT, DEFAULT_VISION
 from wordsight.build.starter import open_bundle
 from wordsight.build.update import update
@@ -54,7 +53,9 @@ class Figures:
         starter = wordsight.load(open_bundle(Settings(bundle=None)).root)
         photos = self._bundle("photos", "labelled", "photos-1000", labels=table)
         for name, model in (("starter", starter), ("photos-1000", photos)):
-            labels = sorted(set(filter(None, read_gallery(model.version).labels)))
+            labels = sorted(
+                set(model.version.table("gallery/pictures")["label"].drop_null().to_pylist())
+            )
             results = model.predict(labels, k=1).results
             own = sum(bool(r.matches) and r.matches[0].label == r.text for r in results)
             share = model.version.manifest.mapping["head_share"]

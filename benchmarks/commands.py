@@ -47,10 +47,11 @@ def _build(title: str, source: Path, load: Workload) -> Iterator[Row]:
         seconds = interleaved(turns, rounds=load.rounds, warm=0)
         model = wordsight.load(bundle)
         gallery = read_gallery(model.version)
+        paths = [file.path for file in gallery.files[: len(gallery.ids)]]
         place = {path.name: row for row, path in enumerate(sorted(source.iterdir()))}
-        expected = np.load(features)[[place[path] for path in gallery.paths]]
+        expected = np.load(features)[[place[path] for path in paths]]
         cosines = (unit(gallery.features) * unit(expected)).sum(axis=1)
-        some = [source / path for path in gallery.paths[:64]]
+        some = [source / path for path in paths[:64]]
         encoding = interleaved({"": lambda: model.embed_image(some)}, rounds=1)[""]
         title += f" (cosine to fp32: mean {cosines.mean():.4f}, least {cosines.min():.4f})"
         yield from compared(title, "s", seconds, encoding / len(some) * len(place))

@@ -140,8 +140,7 @@ def learnt(
             "labels": 0,
         }
         write_head(draft, vision.head())
-        none: list[str | None] = [None] * len(names)
-        learn(draft, Gallery(features, none, none, names, names), text, vision, BuildOptions(), gpu)
+        learn(draft, Gallery(features, names, []), text, BuildOptions(), gpu)
     return bundle.open()
 
 

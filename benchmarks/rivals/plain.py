@@ -33,7 +33,8 @@ def export(bundle: Path, folder: Path) -> None:
         map=np.linalg.lstsq(language, visual)[0].astype(np.float32),
         gallery=model.version.space.place(gallery.features),
     )
-    rows = zip(gallery.ids, gallery.paths, gallery.labels, strict=True)
+    pictures = model.version.table("gallery/pictures")
+    rows = zip(*(pictures[name].to_pylist() for name in ("id", "path", "label")), strict=True)
     pictures = [{"id": each, "path": path, "label": label} for each, path, label in rows]
     (folder / "pictures.json").write_text(json.dumps(pictures))
 

@@ -110,6 +110,39 @@ def test_a_removed_picture_stays_gone_until_it_is_restored(store, pictures, sett
     assert len(paths(store)) == 24
 
 
+@pytest.mark.parametrize("recipe", ["blend", "prototype"])
+def test_a_label_made_only_of_copies_is_learnt(recipe, store, source, settings):
+    update(store, str(source), settings, recipe=recipe, min_pictures=2)
+    (source / "zorblax").mkdir()
+    for number in (0, 1):
+        shutil.copy(source / f"vehicle/{number}.png", source / "zorblax")
+    assert update(store, str(source), settings).new == 0
+    (result,) = wordsight.load(store.root).predict("zorblax", k=1).results
+    assert result.seen and result.matches[0].path in ("vehicle/0.png", "vehicle/1.png")
+
+
+def test_publish_and_prune_leave_nothing_of_a_removed_picture(store, source, settings, tmp_path):
+    def traces(folder):
+        files = [path.read_bytes() for path in folder.glob("objects/*")]
+        return [trace for trace in (thumbnail, b"face/0.png") if any(trace in f for f in files)]
+
+    first = store.pointer().version
+    (source / "fruit/0.png").unlink()
+    update(store, str(source), settings)
+    model = wordsight.load(store.root)
+    thumbnail = model.thumbnail(model.similar(source / "face/0.png").results[0].matches[0].id)
+    remove(store, ["face/0.png"])
+    before = wordsight.load(store.root).predict("smile", k=24).results
+
+    command("publish", (tmp_path / "copy").as_uri(), "--bundle", store.root)
+    assert not traces(tmp_path / "copy") and len(traces(store.root)) == 2
+    assert wordsight.load(tmp_path / "copy").predict("smile", k=24).results == before
+    assert store.rollback().startswith(first)
+
+    command("prune", "--keep", 1, "--bundle", store.root)
+    assert not traces(store.root) and len(paths(store)) == 23
+
+
 def test_one_picture_is_a_gallery_and_its_thumbnail_is_bare(tmp_path, settings, pictures):
     (tmp_path / "one/2023").mkdir(parents=True)
     exif = Image.Exif()

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import threading
 from pathlib import Path
@@ -131,6 +132,22 @@ def test_a_published_copy_answers_alike_and_is_read_only(store, model, tmp_path)
     assert wordsight.load(url).predict("apple") == wordsight.load(store.root).predict("apple")
     with pytest.raises(InvalidInput, match="read-only"):
         Bundle(url, Settings(cache_dir=tmp_path)).rollback()
+
+
+def test_a_local_copy_lets_go_of_old_versions_and_can_fetch_them_again(store, tmp_path):
+    url = (tmp_path / "copy").as_uri()
+    remote = Bundle(url, Settings(cache_dir=tmp_path / "cache"))
+    publish(store, "a", 1)
+    store.copy_to(url)
+    old = remote.open()
+    outdated, shared = old.path("a"), old.path("space/mean")
+    for path in (outdated, shared):
+        os.utime(path, (0, 0))
+    publish(store, "a", 2)
+    store.copy_to(url)
+    assert remote.open().array("a")[0] == 2
+    assert shared.exists() and not outdated.exists()
+    assert old.array("a")[0] == 1
 
 
 def test_a_bundle_on_s3_follows_each_publish(s3, tmp_path):

@@ -52,8 +52,8 @@ def labelled(bundle, picture, **options):
 def keep_only(bundle, settings, counts):
     store = Bundle(bundle, settings)
     gallery = read_gallery(store.open())
-    for label in set(gallery.labels):
-        ids = [each for each, of in zip(gallery.ids, gallery.labels, strict=True) if of == label]
+    for label, rows in gallery.members().items():
+        ids = [gallery.ids[row] for row in rows]
         store.change_removals(remove=ids[counts.get(label, 0) :])
 
 

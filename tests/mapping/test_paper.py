@@ -4,8 +4,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import cosine_similarity
 
-from tests.mapping.worlds import make_model, pictures_of, random_vectors
-from wordsight.build.gallery import Gallery
+from tests.mapping.worlds import gallery_of, make_model, pictures_of, random_vectors
 from wordsight.build.sources import label_members
 from wordsight.errors import InvalidInput
 
@@ -61,7 +60,7 @@ def test_exemplar_matches_scikit_learn(tmp_path):
     options = {"recipe": "exemplar", "min_pictures": 10, "seed": 3}
     model = make_model(tmp_path, vectors, features, concepts, **options)
 
-    members = label_members(Gallery(features, concepts, concepts, [], []), 200, seed=3)
+    members = label_members(gallery_of(features, concepts), 200, seed=3)
     rows = np.concatenate([each[:20] for each in members.values()])
     assert len(set(rows)) == sum(min(count, 20) for count in counts.values())
     language = np.array([vectors[concepts[row]] for row in rows], float)
@@ -75,7 +74,7 @@ def test_exemplar_matches_scikit_learn(tmp_path):
 
 def test_a_large_label_is_sampled_by_the_seed_whatever_other_labels_there_are():
     def sample(concepts, seed):
-        return label_members(Gallery(None, concepts, concepts, [], []), 200, seed)["b"].tolist()
+        return label_members(gallery_of(None, concepts), 200, seed)["b"].tolist()
 
     first = sample(["b"] * 250, 0)
     assert len(set(first)) == 200

@@ -1,12 +1,10 @@
 """Bundles of made-up vectors, in which the right answers are known."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 import wordsight
 from benchmarks.galleries import write_gallery
-from wordsight.build.gallery import Gallery, write_head
+from wordsight.build.gallery import Filing, Gallery, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, EncoderSpec
@@ -38,6 +36,11 @@ def pictures_of(vectors, counts, width=24, noise=0.3):
     return features.astype(np.float16), labels
 
 
+def gallery_of(features, labels):
+    files = [Filing(row, f"{row}.png", label) for row, label in enumerate(labels)]
+    return Gallery(features, [file.path for file in files], files)
+
+
 def make_model(folder, vectors, features, labels, head=None, **options):
     """Picture n has the path "n.png"."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,9 +53,9 @@ def make_model(folder, vectors, features, labels, head=None, **options):
         draft.fields |= {"vision": spec.model_dump(), "recipe": options.recipe}
         options.store(draft)
         write_head(draft, head)
-        gallery = Gallery(features, labels, labels, paths, paths)
-        space = learn(draft, gallery, text, SimpleNamespace(head=lambda: head), options, settings)
+        gallery = gallery_of(features, labels)
+        space = learn(draft, gallery, text, options, settings)
         write_gallery(draft, features, space, paths, labels)
         if options.recipe == "prototype":
-            write_typicality(draft, features, labels, space)
+            write_typicality(draft, features, gallery.members(), space)
     return wordsight.load(folder / "bundle")

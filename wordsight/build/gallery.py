@@ -1,5 +1,6 @@
 """A bundle's pictures and its encoder's head, read back for learning."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +9,29 @@ import pyarrow as pa
 from wordsight import wordnet
 from wordsight.bundle import Draft, Version
 from wordsight.bundle.parts import part_features, part_name
+from wordsight.mapping.experience import Rows
+
+
+class Filing(NamedTuple):
+    """A place where a picture is filed."""
+
+    row: int
+    path: str
+    concept: str | None  # the label as it was given, such as a WordNet id
 
 
 class Gallery(NamedTuple):
     features: np.ndarray[Any, Any]  # raw, in half precision: (n, d_vision)
-    concepts: list[str | None]  # each label as it was given, such as a WordNet id
-    labels: list[str | None]  # and as it is shown
     ids: list[str]
-    paths: list[str]
+    files: list[Filing]  # each picture's first file, in order, and then further copies
+
+    def members(self) -> dict[str, Rows]:
+        """Each concept's pictures, in order of concept. A picture can have several."""
+        rows = defaultdict(list)
+        for row, _, concept in self.files:
+            if concept is not None:
+                rows[concept].append(row)
+        return {concept: np.unique(rows[concept]) for concept in sorted(rows)}
 
 
 def read_gallery(stored: Version | Draft) -> Gallery:
@@ -29,8 +45,11 @@ def read_gallery(stored: Version | Draft) -> Gallery:
     for number in np.unique(parts):
         here = parts == number
         features[here] = part_features(stored.table(part_name(number)))[rows[here]]
-    columns = (pictures[name].to_pylist() for name in ("concept", "label", "id", "path"))
-    return Gallery(features, *columns)
+    ids = pictures["id"].to_pylist()
+    row_of = {each: row for row, each in enumerate(ids)}
+    listed = pa.concat_tables([pictures, stored.table("gallery/copies")])
+    files = zip(*(listed[name].to_pylist() for name in ("id", "path", "concept")), strict=True)
+    return Gallery(features, ids, [Filing(row_of[i], *rest) for i, *rest in files if i in row_of])
 
 
 def read_head(stored: Version | Draft) -> wordnet.Head | None:

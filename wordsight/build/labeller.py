@@ -1,12 +1,12 @@
 """Training a labeller on a bundle's stored features, and publishing it."""
 
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wordsight import wordnet
 from wordsight.build.gallery import read_gallery
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle, Version
@@ -25,6 +25,7 @@ from wordsight.labelling.presets import (
 from wordsight.labelling.training import read, refit, train
 from wordsight.progress import progress
 from wordsight.settings import Settings, read_settings
+from wordsight.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -100,19 +101,20 @@ def read_classes(
 ) -> Classes:
     """Refuses a gallery that the preset cannot learn from."""
     gallery = read_gallery(version)
-    counts = Counter(concept for concept in gallery.concepts if concept is not None)
+    members = gallery.members()
+    counts = {concept: len(rows) for concept, rows in members.items()}
     if not counts:
         raise InvalidInput(
             f"{version.location} has no labelled pictures. Build it with --labels folders, "
             "or with --labels and a table."
         )
-    shown = dict(zip(gallery.concepts, gallery.labels, strict=True))
+    shown = {concept: wordnet.shown_name(concept) for concept in members}
     concepts = sorted(concept for concept, count in counts.items() if count >= MIN_PICTURES)
     if scarce := sorted(counts.keys() - concepts):
-        named = ", ".join(f'"{shown[each]}" ({counts[each]})' for each in scarce[:5])
+        named = some([f'"{shown[each]}" ({counts[each]})' for each in scarce], 5)
         reason = (
-            f"{len(scarce):,} of {len(counts):,} labels have too few pictures: {named}"
-            f"{', …' if len(scarce) > 5 else '.'} A label needs {MIN_PICTURES}: one to train on, "
+            f"{len(scarce):,} of {len(counts):,} labels have too few pictures: {named}. "
+            f"A label needs {MIN_PICTURES}: one to train on, "
             "one to decide when to stop and one to test on."
         )
         if len(concepts) < 2:
@@ -128,11 +130,11 @@ def read_classes(
             f"{version.vision.name} was trained on labels. Build a bundle with "
             f"--vision {SELF_SUPERVISED}, or use the quick preset."
         )
-    places = {concept: place for place, concept in enumerate(concepts)}
-    classes = np.array([places.get(concept or "", -1) for concept in gallery.concepts])
-    kept = classes >= 0
-    labels = [shown[concept] or concept for concept in concepts]
-    return Classes(gallery.features[kept], classes[kept], concepts, labels)
+    rows = np.concatenate([members[concept] for concept in concepts])
+    classes = np.repeat(np.arange(len(concepts)), [counts[concept] for concept in concepts])
+    order = np.argsort(rows, kind="stable")
+    labels = [shown[concept] for concept in concepts]
+    return Classes(gallery.features[rows[order]], classes[order], concepts, labels)
 
 
 def is_supervised(version: Version, settings: Settings) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wordsight import wordnet
-from wordsight.build.gallery import Gallery
+from wordsight.build.gallery import Gallery, read_head
 from wordsight.build.options import BuildOptions
 from wordsight.build.recipes import Learner
 from wordsight.build.sources import embed_all
@@ -21,7 +21,7 @@ from wordsight.mapping.words import balanced, word_hashes
 from wordsight.settings import Settings
 from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
-from wordsight.vision.encoder import Encoder
+from wordsight.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +30,10 @@ def learn(
     draft: Draft,
     gallery: Gallery,
     text: TextEncoders,
-    vision: Encoder,
     options: BuildOptions,
     settings: Settings,
 ) -> Space:
-    head = vision.head() if options.recipe == "blend" else None
+    head = read_head(draft) if options.recipe == "blend" else None
     learner = Learner(gallery, head, text, options, settings.cache_dir)
     fitted = learner.fit(options.recipe, options.hold_out)
     _list_dropped(fitted.facts["labels_without_vector"], "the text encoders know no name of them")
@@ -59,9 +58,8 @@ def learn(
 
 def _list_dropped(labels: Sequence[str], reason: str) -> None:
     if labels:
-        more = f" and {len(labels) - 20:,} more (see `wordsight info --json`)" * (len(labels) > 20)
-        listed = ", ".join(map(repr, labels[:20]))
-        log.warning("Not learnt from, because %s: %s%s.", reason, listed, more)
+        listed = some([repr(label) for label in labels])
+        log.warning("Not learnt from, because %s: %s. `info --json` lists them.", reason, listed)
 
 
 def _put_experience(draft: Draft, experience: Experience) -> None:

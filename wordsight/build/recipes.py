@@ -1,6 +1,5 @@
 """Fitting each recipe to a gallery's experience, less what is held out."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,13 +12,13 @@ from wordsight.arrays import Array
 from wordsight.build.gallery import Gallery
 from wordsight.build.options import BuildOptions
 from wordsight.build.sources import head_source, label_members, label_source, mean_features
-from wordsight.bundle import Recipe
 from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping import paper
 from wordsight.mapping.blend_fit import fit_blend, fit_space
 from wordsight.mapping.experience import Experience, Rows, Source
 from wordsight.mapping.stage import make_map
+from wordsight.names import Recipe
 from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
 from wordsight.wordnet import Head
@@ -188,13 +187,13 @@ class Learner:
                 "Give them with --labels, or use --recipe blend."
             )
         least = self.options.min_pictures
-        sizes = Counter(self.gallery.concepts)
+        sizes = {concept: len(rows) for concept, rows in self.gallery.members().items()}
         small = [concept for concept in self.members if sizes[concept] < least]
         if len(self.members) - len(small) < 2:
             raise InvalidInput(
                 f"The {recipe} recipe needs two labels with at least {least:,} pictures each; "
                 f"the largest of the {len(self.members):,} here has "
-                f"{max(sizes[concept] for concept in self.members):,}. "
+                f"{max(sizes.values()):,}. "
                 "Lower the limit with --min-pictures, or use --recipe blend."
             )
         return small

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from wordsight.build.files import read_files, write_files
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, NotFound
 from wordsight.pictures.decode import picture_id
+from wordsight.settings import Settings
 
 _ID = re.compile(r"[0-9a-f]{24}")
 
@@ -37,3 +39,24 @@ def remove(bundle: Bundle, names: Sequence[str]) -> int:
         ids |= found
     bundle.change_removals(remove=ids)
     return len(ids - version.removed)
+
+
+def erase_removed(bundle: Bundle, settings: Settings) -> None:
+    """Rewrite the current version without the thumbnails, features and paths of removals."""
+    version = bundle.open()
+    stored = version.table("gallery/pictures")["id"]
+    if version.location.is_url or version.removed.isdisjoint(stored.to_pylist()):
+        return
+    from wordsight.build.fitting import fit
+    from wordsight.text.encoders import TextEncoders
+
+    with bundle.writing(amend=True) as draft:
+        before = read_files(draft, "gallery/pictures") + read_files(draft, "gallery/copies")
+        removed = bundle.removed()
+        after = [file for file in before if file.id not in removed]
+        if not after:
+            raise InvalidInput(
+                f"Every picture of {bundle.location} has been removed. Delete it, or add some."
+            )
+        write_files(draft, after, list(dict.fromkeys(file.id for file in after)), [])
+        fit(draft, before, after, TextEncoders.open(draft, settings), settings)

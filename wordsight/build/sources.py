@@ -1,7 +1,6 @@
 """Gathering the experience: the names of the head's concepts and of the gallery's labels."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,17 +34,11 @@ def label_source(
 
 def label_members(gallery: Gallery, limit: int, seed: int) -> dict[str, Rows]:
     """At most `limit` pictures of each label, in a random order that no other label affects."""
-    rows = defaultdict(list)
-    for row, concept in enumerate(gallery.concepts):
-        if concept is not None:
-            rows[concept].append(row)
-    members = {}
-    for concept in sorted(rows):
-        pictures = np.array(rows[concept], dtype=np.intp)
+    members = gallery.members()
+    for concept, pictures in members.items():
         if len(pictures) > 1:
             own = xxhash.xxh32_intdigest(concept.encode(errors="replace"))
-            pictures = np.random.default_rng([seed, own]).permutation(pictures)[:limit]
-        members[concept] = pictures
+            members[concept] = np.random.default_rng([seed, own]).permutation(pictures)[:limit]
     return members
 
 

@@ -11,17 +11,16 @@ import xxhash
 from wordsight.addresses import absolute, shown
 from wordsight.build.encoding import Job, encode_entries
 from wordsight.build.files import File, read_files, write_files
-from wordsight.build.gallery import read_gallery, write_head
-from wordsight.build.learning import learn
+from wordsight.build.fitting import fit
+from wordsight.build.gallery import write_head
 from wordsight.build.options import DEFAULT_TEXT, DEFAULT_VISION, BuildOptions
-from wordsight.bundle import Bundle, Draft
+from wordsight.bundle import Bundle, Draft, EncoderSpec
 from wordsight.errors import InvalidInput
 from wordsight.files import read_arrow
 from wordsight.pictures.sources import Entry, list_entries
-from wordsight.retrieval.indexing import write_index, write_lookup, write_typicality
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
-from wordsight.vision.encoder import Encoder, load_encoder
+from wordsight.vision.encoder import load_encoder
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +50,8 @@ def update(
     if (table := changes.get("labels")) not in (None, "folders"):
         changes["labels"] = absolute(table)
     BuildOptions.of(**changes)
+    if adding and (fixed := sorted(changes.keys() - {"labels", "per_label"})):
+        raise InvalidInput(f"Adding pictures cannot change {fixed[0]}. Build the bundle with it.")
     with bundle.writing(create=not adding) as draft:
         before = BuildOptions.stored(draft)
         if adding and before.labels != "folders":
@@ -64,13 +65,13 @@ def update(
             raise _no_pictures(source, draft)
         if not adding:
             options.store(draft)
-        encoder = _choose_vision(draft, vision, options, before, settings)
+        vision_spec = _choose_vision(draft, vision, options, before, settings)
         texts = _choose_text(draft, text, settings)
 
         old = read_files(draft, "gallery/pictures")
         known = [*old, *read_files(draft, "gallery/copies")]
         removed = frozenset() if restore else bundle.removed()
-        job = Job(encoder.spec, options.thumbnail_size, removed | {f.id for f in old}, settings)
+        job = Job(vision_spec, options.thumbnail_size, removed | {f.id for f in old}, settings)
         found, parts, skipped = _read_source(
             entries, _source_key(source), adding, known, job, bundle.root / "work", ray_address
         )
@@ -82,8 +83,7 @@ def update(
         kept = [file for file in old if file.id in ids]
         order = list({file.id: None for file in kept} | ids)
         write_files(draft, files, order, parts)
-        same_model = before.for_learning() == options.for_learning()
-        _fit(draft, old, kept, same_model, texts, encoder, options, settings)
+        fit(draft, known, files, texts, settings)
     if restore:
         bundle.change_removals(restore=[file.id for file in found])
     for folder in {part.parent for part in parts}:
@@ -95,7 +95,7 @@ def update(
 
 def _choose_vision(
     draft: Draft, name: str | None, options: BuildOptions, before: BuildOptions, settings: Settings
-) -> Encoder:
+) -> EncoderSpec:
     encoder = load_encoder(name or (draft.vision if draft.base else DEFAULT_VISION), settings)
     changed = not draft.base or encoder.spec != draft.vision
     if draft.base and (changed or options.thumbnail_size != before.thumbnail_size):
@@ -111,7 +111,7 @@ def _choose_vision(
         draft.drop("labelling/")
         draft.fields |= {"vision": encoder.spec.model_dump(), "labelling": {}}
         write_head(draft, encoder.head())
-    return encoder
+    return encoder.spec
 
 
 def _choose_text(draft: Draft, names: Sequence[str], settings: Settings) -> TextEncoders:
@@ -163,45 +163,6 @@ def _merge(
     # A file that is still there but cannot be read just now has not been deleted.
     unread = {path for path, _ in skipped}
     return found + [f for f in known if (f.id not in ids if f.added else f.path in unread)]
-
-
-def _fit(
-    draft: Draft,
-    old: list[File],
-    kept: list[File],
-    same_model: bool,
-    texts: TextEncoders,
-    encoder: Encoder,
-    options: BuildOptions,
-    settings: Settings,
-) -> None:
-    """Learn the map anew where the model, the labels or half the gallery changed; then index."""
-    gallery = read_gallery(draft)
-    base = draft.base
-    history = draft.fields.get("build", {})
-    since = history.get("since_fit", 0) + len(gallery.ids) - len(kept)
-    frozen = (
-        base is not None
-        and same_model
-        and base.text == texts.specs
-        and bool(kept)
-        and since < history["fitted_on"] < 2 * len(gallery.ids)
-        and gallery.concepts[: len(kept)] == [file.concept for file in kept]
-        and set(gallery.concepts) == {file.concept for file in old}
-    )
-    draft.fields |= {"recipe": options.recipe, "credit": options.credit}
-    if base and frozen:
-        space, indexed = base.space, len(kept)
-        draft.fields["build"] = history | {"since_fit": since}
-    else:
-        draft.drop("retrieval/")
-        space, indexed = learn(draft, gallery, texts, encoder, options, settings), None
-        draft.fields["build"] = {"fitted_on": len(gallery.ids), "since_fit": 0}
-    if indexed is None or not len(old) == indexed == len(gallery.ids):
-        write_index(draft, gallery.features, space, indexed=indexed)
-        write_lookup(draft, gallery.ids)
-        if options.recipe == "prototype":
-            write_typicality(draft, gallery.features, gallery.concepts, space)
 
 
 def _no_pictures(

@@ -1,21 +1,27 @@
 """Reading a bundle's files, from a folder or, through a local copy, from a URL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from wordsight import addresses
 from wordsight.errors import NotFound
 from wordsight.files import atomic
+
+# Another process may be just taking up a newer version.
+_SPARED_SECONDS = 3_600
 
 
 class Location:
     def __init__(self, address: str, cache_dir: Path) -> None:
         self.address = address
         self.is_url = addresses.is_url(address)
-        # Objects are named by checksum, so all remote bundles can share one folder.
-        self.root = cache_dir / "remote" if self.is_url else Path(address).expanduser().absolute()
+        copy = cache_dir / "remote" / xxhash.xxh3_64_hexdigest(ascii(str(self)).encode())
+        self.root = copy if self.is_url else Path(address).expanduser().absolute()
 
     def __str__(self) -> str:
         return addresses.shown(self.address)
@@ -34,6 +40,16 @@ class Location:
             with atomic(path) as partial, self.remote() as (filesystem, prefix):
                 filesystem.get_file(f"{prefix}/{name}", str(partial))
         return path
+
+    def forget_all_but(self, objects: Iterable[str]) -> None:
+        """Keep a URL's local copy from growing with each version. `fetch` brings any file back."""
+        if not self.is_url:
+            return
+        kept = set(objects)
+        for path in self.root.glob("objects/*"):
+            with suppress(OSError):
+                if path.name not in kept and path.stat().st_mtime < time.time() - _SPARED_SECONDS:
+                    path.unlink()
 
     @contextmanager
     def remote(self) -> Iterator[tuple[Any, str]]:

@@ -8,6 +8,7 @@ import xxhash
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from wordsight.errors import BadBundle, InvalidInput, NewerBundle
+from wordsight.names import Recipe
 
 FORMAT = 1
 
@@ -15,8 +16,6 @@ FORMAT = 1
 VersionId = Annotated[str, Field(pattern=r"^[0-9]{6,}-[0-9a-f]{8}$")]
 ObjectName = Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.[a-z0-9]{1,8}$")]
 RemovalsId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
-
-Recipe = Literal["blend", "prototype", "exemplar"]
 
 
 class EncoderSpec(BaseModel):

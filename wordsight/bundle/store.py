@@ -49,18 +49,19 @@ class Bundle:
     def open(self, stamp: str | None = None) -> Version:
         """The current version, or the one that a `Version.stamp` names."""
         pointer = Pointer.from_stamp(stamp) if stamp else self.pointer()
-        return Version(
-            self.location, pointer, self._manifest(pointer.version), self._removed(pointer)
-        )
+        manifest = self._manifest(pointer.version)
+        self.location.forget_all_but(file.object for file in manifest.files.values())
+        return Version(self.location, pointer, manifest, self._removed(pointer))
 
     def removed(self) -> frozenset[str]:
         return self._removed(self.pointer()) if self.exists() else frozenset()
 
     @contextmanager
-    def writing(self, *, create: bool = False) -> Iterator[Draft]:
+    def writing(self, *, create: bool = False, amend: bool = False) -> Iterator[Draft]:
         """Hold the writer's lock, and publish the draft if the block ends without an error.
 
         With `create`, the bundle may be new, or its current version too damaged to start from.
+        With `amend`, the draft stands in for the current version, so a rollback passes over that.
         """
         if create and not self.location.is_url:
             self._claim_folder()
@@ -78,7 +79,7 @@ class Bundle:
                     base = None
             draft = Draft(self.location, base)
             yield draft
-            self._publish(draft)
+            self._publish(draft, amend)
 
     def rollback(self) -> str:
         """Point at the version that the current one replaced. Removals stay."""
@@ -146,11 +147,12 @@ class Bundle:
                 out.write(pointer.model_dump_json().encode())
         return version.stamp
 
-    def _publish(self, draft: Draft) -> None:
+    def _publish(self, draft: Draft, amend: bool) -> None:
+        parent = self.pointer().version if self.exists() else None
         number = max((int(each.partition("-")[0]) for each in self.versions()), default=0) + 1
         manifest = Manifest(
             version=f"{number:06d}-00000000",
-            parent=self.pointer().version if self.exists() else None,
+            parent=draft.base.manifest.parent if amend and draft.base else parent,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             files=dict(sorted(draft.files.items())),
             **draft.fields,

@@ -1,7 +1,6 @@
 """Which job a table asks for, and the columns that its answers will fill."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import orjson
 import pyarrow as pa
@@ -10,10 +9,9 @@ from pydantic import Field
 from wordsight.addresses import parent
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput
+from wordsight.names import Job
 from wordsight.requests import Checked
 from wordsight.tables import Table
-
-Job = Literal["predict", "fit", "compare", "label"]
 
 _NEEDS: dict[Job, tuple[str, ...]] = {
     "predict": ("word",),

@@ -23,7 +23,8 @@ from wordsight.errors import InvalidInput, LimitExceeded, WordsightError
 from wordsight.files import flush, read_arrow
 from wordsight.jobs.answering import Answerer
 from wordsight.jobs.images import named_files
-from wordsight.jobs.plan import Job, Options, Plan, make_plan
+from wordsight.jobs.plan import Options, Plan, make_plan
+from wordsight.names import Job
 from wordsight.pictures.folders import stamps_of
 from wordsight.progress import progress
 from wordsight.settings import Settings, read_settings
@@ -75,6 +76,7 @@ def score_table(
     version = opened.open()
     plan = make_plan(source, options, version, str(Path.cwd()))
     rows, fingerprint = _survey(source, plan, version.stamp, settings)
+    check_writable(out, rows * plan.k if "rank" in plan.answers else rows)
     summary = Summary(plan.job, version.stamp, rows)
     location = absolute(opened.location.address)
     make_worker = partial(Answerer, plan, location, version.stamp, settings)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from wordsight.arrays import Array
-from wordsight.bundle import Recipe, Version
+from wordsight.bundle import Version
 from wordsight.devices import Device, choose_device
 from wordsight.errors import InvalidInput, Outcome
 from wordsight.mapping.blend import Blend
 from wordsight.mapping.grounding import Grounding
 from wordsight.mapping.paper import LinearMap
 from wordsight.mapping.words import word_hashes
+from wordsight.names import Recipe
 from wordsight.settings import Settings
 
 WEIGHTS = "mapping/weights/"

@@ -16,9 +16,8 @@ from wordsight.pictures.cursors import cursor_before
 from wordsight.pictures.entries import Entry, limited
 from wordsight.pictures.folders import Listed
 from wordsight.pictures.listings import LABEL_COLUMNS, file_named
-from wordsight.tables import as_text
-from wordsight.tables.binary import open_parquet
-from wordsight.tables.table import heading
+from wordsight.tables import as_text, heading
+from wordsight.tables.parquet import open_parquet
 
 
 class RowGroup(NamedTuple):

@@ -1,6 +1,6 @@
 """Writing a gallery's index into a bundle, tuned to a measured recall."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import faiss
@@ -8,7 +8,8 @@ import numpy as np
 
 from wordsight.arrays import Array
 from wordsight.bundle import Draft
-from wordsight.retrieval.index import coarse_index, extended, search
+from wordsight.retrieval.index import Rows, coarse_index, extended, search
+from wordsight.retrieval.prototypes import by_typicality
 from wordsight.space import Space
 
 EXACT_UP_TO = 50_000
@@ -49,25 +50,12 @@ def write_lookup(draft: Draft, picture_ids: list[str]) -> None:
 
 
 def write_typicality(
-    draft: Draft, features: Features, concepts: list[str | None], space: Space
+    draft: Draft, features: Features, members: Mapping[str, Rows], space: Space
 ) -> None:
-    """For the prototype recipe: each prototype's pictures, the most typical first."""
-    prototypes = draft.array("space/prototypes")
-    numbers = {c: n for n, c in enumerate(draft.table("space/concepts")["concept"].to_pylist())}
-    prototype = np.array([numbers.get(concept, -1) for concept in concepts])
-    typicality = np.concatenate(
-        [
-            np.einsum(
-                "ij,ij->i",
-                space.place(features[start : start + _BLOCK]),
-                prototypes[prototype[start : start + _BLOCK]],
-            )
-            for start in range(0, len(features), _BLOCK)
-        ]
-    )
-    order = np.lexsort((-typicality, prototype))
-    order = order[prototype[order] >= 0]
-    draft.put_array("retrieval/typical", np.stack([prototype[order], order]).astype(np.int32))
+    concepts = draft.table("space/concepts")["concept"].to_pylist()
+    groups = [members[concept] for concept in concepts]
+    typical = by_typicality(features, groups, draft.array("space/prototypes"), space)
+    draft.put_array("retrieval/typical", typical.astype(np.int32))
 
 
 def _write(index: Any, path: Any) -> None:

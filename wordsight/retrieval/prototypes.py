@@ -1,10 +1,16 @@
 """The prototype recipe's search: the nearest prototypes, each shown by its most typical picture."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.retrieval.index import Mask, Rows
+from wordsight.space import Space
+
+_BLOCK = 32_768
 
 
 class Prototypes:
@@ -25,3 +31,17 @@ class Prototypes:
     def _most_typical(self, kept: Mask) -> tuple[Array, Rows]:
         numbers, first = np.unique(self._prototype_of[kept], return_index=True)
         return self._prototypes[numbers], self._pictures[kept][first]
+
+
+def by_typicality(
+    features: np.ndarray[Any, Any], groups: Sequence[Rows], prototypes: Array, space: Space
+) -> Rows:
+    """(2, n_pairs): each prototype beside each picture of its group, the most typical first."""
+    prototype = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    picture = np.concatenate(groups)
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(picture), _BLOCK))
+    typicality = [
+        np.einsum("ij,ij->i", space.place(features[picture[block]]), prototypes[prototype[block]])
+        for block in blocks
+    ]
+    return np.stack([prototype, picture])[:, np.lexsort((-np.concatenate(typicality), prototype))]

@@ -1,7 +1,8 @@
 """The only table reader and writer."""
 
+from wordsight.tables.numbers import numbers
 from wordsight.tables.reading import TABLE_SUFFIXES, read_table, read_words
-from wordsight.tables.table import Batch, Table, as_text
+from wordsight.tables.table import Batch, Table, as_text, heading
 from wordsight.tables.writing import check_writable, write_batches, write_rows
 
 __all__ = [
@@ -10,6 +11,8 @@ __all__ = [
     "Table",
     "as_text",
     "check_writable",
+    "heading",
+    "numbers",
     "read_table",
     "read_words",
     "write_batches",

@@ -6,9 +6,10 @@ from pathlib import Path, PurePosixPath
 
 from wordsight.addresses import file_name, is_url, open_file, reaching, shown
 from wordsight.errors import InvalidInput
-from wordsight.tables.binary import ParquetTable, workbook_table
+from wordsight.tables.parquet import ParquetTable
 from wordsight.tables.table import Table
 from wordsight.tables.text import JsonLines, separated_table
+from wordsight.tables.workbooks import workbook_table
 
 _SEPARATED = (".csv", ".tsv", ".tab")
 _JSON = (".jsonl", ".ndjson", ".json")

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -66,8 +67,8 @@ class Table:
 
 
 def heading(name: str) -> str:
-    """What is left of a column's name without its case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+    """What is left of a typed name without its case, width, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\-\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def as_text(column: pa.Array) -> list[str]:

@@ -14,6 +14,7 @@ from wordsight.addresses import is_url, shown
 from wordsight.errors import InvalidInput
 from wordsight.files import atomic
 from wordsight.tables.table import as_text, as_values, cell_text
+from wordsight.tables.workbooks import check_rows, write_workbook
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -22,8 +23,8 @@ _HARMLESS = r"^\s*([-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?|-+)\s*$"
 _ROW_GROUP_BYTES = 16 * 2**20
 
 
-def check_writable(path: str | os.PathLike[str]) -> Path:
-    """Refuse a bad name now, and not after the work."""
+def check_writable(path: str | os.PathLike[str], rows: int = 0) -> Path:
+    """Refuse a bad name, or too many rows for its format, now and not after the work."""
     if is_url(os.fspath(path)):
         raise InvalidInput(f"{shown(os.fspath(path))} is a URL. Write to a local file.")
     target = Path(path).expanduser()
@@ -31,6 +32,8 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
         raise InvalidInput(f"{target} must end in one of {', '.join(_WRITERS)}.")
     if target.is_dir():
         raise InvalidInput(f"{target} is a folder. Name a file.")
+    if target.suffix.lower() == ".xlsx":
+        check_rows(rows)
     return target
 
 
@@ -98,6 +101,7 @@ def _write_parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
 _WRITERS: dict[str, Callable[[Path, pa.Schema, Batches], None]] = {
     ".csv": partial(_write_separated, ","),
     ".tsv": partial(_write_separated, "\t"),
+    ".xlsx": write_workbook,
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
 }

@@ -116,7 +116,7 @@ def test_pairs_correlate_what_compare_answers(tmp_path, world):
 
 def test_a_rating_that_is_no_number_is_named(tmp_path):
     (tmp_path / "pairs.csv").write_text("word1,word2,score\ncat,dog,high\n")
-    with pytest.raises(InvalidInput, match='"cat" and "dog" as "high"'):
+    with pytest.raises(InvalidInput, match=r'"score" column .* .high.'):
         read_ratings(str(tmp_path / "pairs.csv"))
 
 

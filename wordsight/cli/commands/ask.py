@@ -9,6 +9,7 @@ import wordsight
 from wordsight.cli.app import AsJson, Count, ReadBundle, app
 from wordsight.cli.output import print_error, print_table
 from wordsight.errors import InvalidInput
+from wordsight.wording import some
 
 if TYPE_CHECKING:
     from wordsight.results import Matches, Prediction, Response
@@ -130,9 +131,7 @@ def _in_words(fact: object) -> str:
         told = ((name.replace("_", " "), _in_words(value)) for name, value in fact.items())
         return ", ".join(f"{name} {value}" for name, value in told if value)
     if isinstance(fact, list):
-        return "; ".join(map(_in_words, fact[:5])) + f" and {len(fact) - 5:,} more" * (
-            len(fact) > 5
-        )
+        return some([_in_words(each) for each in fact], 5, "; ")
     return "" if fact is None else str(fact)
 
 

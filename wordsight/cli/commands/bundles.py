@@ -1,6 +1,5 @@
 """`build`, `add`, `remove`, `rollback`, `prune` and `publish`: making and keeping a bundle."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from wordsight.cli.app import NamedBundle, RayAddress, app
 from wordsight.cli.output import plain
+from wordsight.names import Recipe
 
 if TYPE_CHECKING:
     from wordsight.bundle import Bundle
@@ -25,12 +25,6 @@ Labels = Annotated[
     typer.Option(metavar="folders|none|TABLE", help="Where labels come from. At first, none."),
 ]
 PerLabel = Annotated[int | None, typer.Option(help="Take at most this many pictures a label.")]
-
-
-class Recipe(StrEnum):
-    blend = "blend"
-    prototype = "prototype"
-    exemplar = "exemplar"
 
 
 @app.command(rich_help_panel=PANEL)
@@ -80,7 +74,7 @@ def build(
         bundle,
         source,
         labels,
-        recipe=recipe and recipe.value,
+        recipe=recipe,
         text=text,
         vision=vision,
         hold_out=hold_out and read_words(hold_out),
@@ -137,8 +131,8 @@ def prune(
     bundle: NamedBundle,
     keep: Annotated[int, typer.Option(min=1, help="Versions to keep, with the current one.")] = 2,
 ) -> None:
-    """Delete old versions, and what unfinished builds left."""
-    versions, size = _open(bundle).prune(keep)
+    """Delete old versions and unfinished builds. --keep 1 erases removed pictures too."""
+    versions, size = _open(bundle, erased=keep == 1).prune(keep)
     print(f"Versions deleted: {versions:,}, freeing {size / 1e6:,.1f} MB.")
 
 
@@ -148,14 +142,20 @@ def publish(
     bundle: NamedBundle,
 ) -> None:
     """Copy the current version to a URL, from which servers can read it."""
-    print(f"Published version {_open(bundle).copy_to(url)}.")
+    print(f"Published version {_open(bundle, erased=True).copy_to(url)}.")
 
 
-def _open(address: str) -> "Bundle":
+def _open(address: str, *, erased: bool = False) -> "Bundle":
+    """With `erased`, its current version holds nothing of a removed picture."""
+    from wordsight.build.removal import erase_removed
     from wordsight.bundle import Bundle
     from wordsight.settings import read_settings
 
-    return Bundle(address, read_settings())
+    settings = read_settings()
+    bundle = Bundle(address, settings)
+    if erased:
+        erase_removed(bundle, settings)
+    return bundle
 
 
 def _update(bundle: str, source: str, labels: str | None, **options: Any) -> None:

@@ -1,12 +1,13 @@
 """wordsight score"""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from wordsight.cli.app import RayAddress, ReadBundle, app
 from wordsight.cli.output import plain
+from wordsight.names import Job
 
 
 @app.command(rich_help_panel="Ask")
@@ -14,7 +15,9 @@ def score(
     table: Annotated[
         str, typer.Argument(help="CSV, TSV, a word list, JSON Lines, Parquet or xlsx.")
     ],
-    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet.")],
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet.")
+    ],
     k: Annotated[
         int | None,
         typer.Option("-k", min=1, help="Matches for a word (5), or labels for a picture (1)."),
@@ -26,7 +29,7 @@ def score(
         str | None, typer.Option(metavar="NAME", help='The column of pictures, if not "image".')
     ] = None,
     job: Annotated[
-        Literal["predict", "fit", "compare", "label"] | None,
+        Job | None,
         typer.Option(help="What to do, where the table's columns allow several jobs."),
     ] = None,
     explain: Annotated[

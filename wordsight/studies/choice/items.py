@@ -20,6 +20,7 @@ from wordsight.studies.choice.regression import Numbers
 from wordsight.studies.choice.selection import Selection, binned, deal, factorial
 from wordsight.studies.choice.summary import Summary
 from wordsight.tables import write_rows
+from wordsight.wording import some
 
 Row = dict[str, Any]
 
@@ -86,10 +87,10 @@ def _own_words(
     ratings = norms.ratings() if norms else {}
     rows = _measure(model, {word: ratings.get(word_key(word)) for word in distinct}, summary)
     if seen := [row["word"] for row in rows if row["seen"]]:
-        summary.say(f"Kept, though the experience holds them: {_some(seen)}.")
+        summary.say(f"Kept, though the experience holds them: {some(seen)}.")
     if norms and (unrated := [row["word"] for row in rows if row["concreteness"] is None]):
         summary.say(
-            f"No rating for {_some(unrated)}. Concreteness is analysed only if every word has "
+            f"No rating for {some(unrated)}. Concreteness is analysed only if every word has "
             "one, so rate or delete these in items.csv."
         )
     return rows
@@ -143,7 +144,7 @@ def _measure(model: Model, ratings: Mapping[str, float | None], summary: Summary
     if not rows:
         raise InvalidInput(f"No word has a prediction. {next(iter(failed.values()), '')}".strip())
     if failed:
-        summary.say(f"Left out, having no prediction in this bundle: {_some(list(failed))}.")
+        summary.say(f"Left out, having no prediction in this bundle: {some(list(failed))}.")
     return rows
 
 
@@ -242,7 +243,3 @@ def _correlation(first: Numbers, second: Numbers) -> float:
     known = np.stack([first, second])[:, ~np.isnan(first)]
     varies = known.shape[1] > 2 and np.ptp(known, axis=1).all()
     return float(np.corrcoef(known[0], known[1])[0, 1]) if varies else math.nan
-
-
-def _some(words: Sequence[str]) -> str:
-    return ", ".join(words[:20]) + f" and {len(words) - 20:,} more" * (len(words) > 20)

@@ -1,14 +1,14 @@
 """A table of concreteness ratings, and the nouns in it that participants are likely to know."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from wordsight.errors import InvalidInput
 from wordsight.mapping.words import word_key
-from wordsight.studies.choice.cells import numbers, read_records
+from wordsight.studies.choice.cells import read_records
+from wordsight.tables import heading, numbers
 
 NOUN = {"noun", "n", "nn"}
 
@@ -28,7 +28,7 @@ class Norms:
     def ratings(self) -> dict[str, float]:
         """Of every rated word, by `word_key`."""
         words, cells = self._columns(self.word_column, self.rating_column)
-        ratings = numbers(cells, self._title(self.rating_column))
+        ratings = numbers(cells, self._title(self.rating_column), "ratings")
         rated = zip(map(word_key, words), ratings.tolist(), strict=True)
         return {word: rating for word, rating in rated if not math.isnan(rating)}
 
@@ -37,13 +37,13 @@ class Norms:
         words, cells, counts, kinds = self._columns(
             self.word_column, self.rating_column, self.count_column, self.pos_column
         )
-        ratings = numbers(cells, self._title(self.rating_column))
+        ratings = numbers(cells, self._title(self.rating_column), "ratings")
         kept = ~np.isnan(ratings) & np.array([bool(word) for word in words], dtype=bool)
         if self.count_column:
-            frequencies = numbers(self._unambiguous(counts), self._title(self.count_column))
+            frequencies = numbers(counts, self._title(self.count_column), "counts")
             kept &= (self.min_count < frequencies) & (frequencies < self.max_count)
         if self.pos_column:
-            kept &= np.array([word_key(kind).rstrip(".") in NOUN for kind in kinds], dtype=bool)
+            kept &= np.array([heading(kind).rstrip(".") in NOUN for kind in kinds], dtype=bool)
         nouns = {word_key(words[row]): float(ratings[row]) for row in np.flatnonzero(kept)}
         if not nouns:
             raise InvalidInput(
@@ -59,15 +59,6 @@ class Norms:
         )
         records = read_records(self.path, [name for name in names if name], hint)
         return [[record[name] for record in records] if name else [] for name in names]
-
-    def _unambiguous(self, counts: list[str]) -> list[str]:
-        dotted = [count for count in counts if "." in count]
-        if dotted and all(re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", count) for count in dotted):
-            raise InvalidInput(
-                f"{self._title(self.count_column)} holds {dotted[0]}, whose point may mark "
-                "thousands or decimals. Save the counts without a thousands separator."
-            )
-        return counts
 
     def _title(self, column: str) -> str:
         return f'The "{column}" column of {self.path}'

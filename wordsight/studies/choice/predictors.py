@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordsight.errors import InvalidInput
-from wordsight.studies.choice.cells import Record, numbers
+from wordsight.studies.choice.cells import Record
 from wordsight.studies.choice.folder import Design
 from wordsight.studies.choice.regression import Numbers
 from wordsight.studies.choice.selection import CONDITIONS
 from wordsight.studies.choice.terms import Term, categorical, continuous, interaction
+from wordsight.tables import numbers
 
 FACTORS = {"kind": ("abstract", "concrete"), "neighbours": ("far", "near", "maximum")}
 HALVES = {
@@ -58,7 +59,9 @@ class Predictors:
 
     def _column(self, name: str) -> Numbers:
         cells = [item.get(name, "") for item in self._items]
-        return numbers(cells, f'The "{name}" column of items.csv')
+        return numbers(
+            cells, f'The "{name}" column of items.csv', "ratings" if name in HALVES else None
+        )
 
     def _factors(self) -> dict[str, list[str]]:
         cells = []

@@ -8,7 +8,7 @@ import numpy as np
 from wordsight.arrays import Array
 from wordsight.build.gallery import Gallery
 from wordsight.build.recipes import Fitted
-from wordsight.mapping.experience import Rows
+from wordsight.retrieval.prototypes import by_typicality
 from wordsight.studies.evaluation.truth import Question
 
 SHOWN = 3
@@ -31,13 +31,16 @@ class Ranker:
             self._pictures[start : start + 8192] = space.place(features[start : start + 8192])
         self._penalty = space.penalty(self._pictures)
         self._groups = np.arange(len(features))
-        for question in questions:
-            self._groups[question.pictures] = question.pictures[0]
+        for number, question in enumerate(questions):
+            self._groups[question.pictures] = -1 - number
         self._prototypes = None
         self._candidates = np.arange(len(features))
         if fitted.prototypes:
             concepts, self._prototypes = fitted.prototypes
-            self._candidates = self._most_typical(gallery, concepts, self._prototypes)
+            members = gallery.members()
+            groups = [members[concept] for concept in concepts]
+            prototype, picture = by_typicality(features, groups, self._prototypes, space)
+            self._candidates = picture[np.unique(prototype, return_index=True)[1]]
 
     def answers(self, questions: Sequence[Question], language: Array) -> Iterator[Answer]:
         for start in range(0, len(questions), 64):
@@ -48,7 +51,7 @@ class Ranker:
 
     def _answer(self, question: Question, fits: Array, scores: Array) -> Answer:
         groups = self._groups[self._candidates]
-        right = groups == question.pictures[0]
+        right = np.isin(self._candidates, question.pictures)
         rank = np.inf
         if right.any():
             # A tie counts against the word.
@@ -58,14 +61,3 @@ class Ranker:
         top = np.argpartition(-scores, min(SHOWN, len(scores) - 1))[:SHOWN]
         best = self._candidates[top[np.argsort(-scores[top])]]
         return Answer(rank, 1 - float(lost.mean()) / (2 * len(own)), best.tolist())
-
-    def _most_typical(self, gallery: Gallery, concepts: Sequence[str], prototypes: Array) -> Rows:
-        members: dict[str | None, list[int]] = {concept: [] for concept in concepts}
-        for row, concept in enumerate(gallery.concepts):
-            members.get(concept, []).append(row)
-        return np.array(
-            [
-                rows[(self._pictures[rows] @ prototype).argmax()]
-                for rows, prototype in zip(members.values(), prototypes, strict=True)
-            ]
-        )

@@ -1,6 +1,5 @@
 """What is right: each word's pictures, and people's ratings of pairs of words."""
 
-import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from wordsight.mapping.experience import Rows
 from wordsight.pictures.entries import Entry
 from wordsight.pictures.folders import File
 from wordsight.pictures.listings import label_from_table
-from wordsight.tables import read_table
+from wordsight.tables import numbers, read_table
 
 RATING_COLUMNS = ("score", "rating", "similarity")
 
@@ -36,14 +35,11 @@ def read_questions(gallery: Gallery, table: str | None) -> list[Question]:
 
     They come in order of WordNet id, or else of label, however the table is sorted.
     """
-    entries = [
-        Entry(path, File(path), "", concept, {})
-        for path, concept in zip(gallery.paths, gallery.concepts, strict=True)
-    ]
+    entries = [Entry(path, File(path), "", concept) for _, path, concept in gallery.files]
     if table:
         label_from_table(entries, ".", table)
     pictures, names = defaultdict(list), defaultdict[str, dict[str, None]](dict)
-    for row, entry in enumerate(entries):
+    for (row, _, _), entry in zip(gallery.files, entries, strict=True):
         if not entry.label:
             continue
         extra = {name.strip().casefold(): cell.strip() for name, cell in entry.extra.items()}
@@ -55,7 +51,7 @@ def read_questions(gallery: Gallery, table: str | None) -> list[Question]:
             filter(None, (*wordnet.names(entry.label), *own, *synonyms))
         )
     return [
-        Question(concept, next(iter(names[concept])), tuple(names[concept]), np.array(rows))
+        Question(concept, next(iter(names[concept])), tuple(names[concept]), np.unique(rows))
         for concept, rows in sorted(pictures.items())
     ]
 
@@ -65,22 +61,14 @@ def read_ratings(address: str) -> Ratings:
     table = read_table(address, expect=["word1", "word2", *RATING_COLUMNS])
     hint = "A table of pairs has the columns word1, word2 and score."
     places = [table.index(*each, hint=hint) for each in (["word1"], ["word2"], RATING_COLUMNS)]
-    ratings = Ratings([], [], [])
-    for row in table:
-        first, second, cell = (row[place].strip() for place in places)
-        if not (first and second) or cell.upper() in ("", "NA", "N/A", "NAN"):
-            continue
-        try:
-            # Where the separator is a semicolon, the decimal mark is a comma.
-            score = float(cell.replace(",", ".").replace("−", "-"))
-        except ValueError:
-            score = math.nan
-        if not math.isfinite(score):
-            raise InvalidInput(
-                f'{table.name} rates "{first}" and "{second}" as "{cell}", which is not a number.'
-            )
-        for column, value in zip(ratings, (first, second, score), strict=True):
-            column.append(value)  # type: ignore[attr-defined]
+    rows = [[row[place].strip() for place in places] for row in table]
+    rows = [row for row in rows if row[0] and row[1]]
+    title = f'The "{table.columns[places[2]]}" column of {table.name}'
+    scores = numbers([cell for _, _, cell in rows], title, "ratings")
+    rated = np.flatnonzero(~np.isnan(scores))
+    ratings = Ratings(
+        [rows[n][0] for n in rated], [rows[n][1] for n in rated], scores[rated].tolist()
+    )
     if len(ratings.scores) < 3 or len(set(ratings.scores)) < 2:
         raise InvalidInput(f"{table.name} needs at least three pairs, not all rated alike.")
     return ratings

@@ -1,0 +1,106 @@
+"""Reading and writing spreadsheets' own files."""
+
+import datetime
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from wordsight.addresses import open_file, shown
+from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.tables.grids import TOP_ROWS, GridTable, Row, is_blank, likely_header, named_header
+from wordsight.tables.table import Table, as_text
+
+# Excel's own limits. The header takes a row.
+_MOST_ROWS, _LONGEST_CELL, _EXACT_BELOW = 2**20 - 1, 32_767, 10**15
+
+
+def workbook_table(address: str, expect: Collection[str]) -> Table:
+    """The one visible sheet that names an expected column, or else the first with any cells."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    name = shown(address)
+    try:
+        with open_file(address) as file:
+            book = CalamineWorkbook.from_filelike(file)
+        visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+        sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in visible]
+    except CalamineError as error:
+        raise InvalidInput(
+            f"{name} cannot be read as a workbook ({error}). Save it again, with no password."
+        ) from None
+    tops = [(sheet, list(islice(_rows(sheet), TOP_ROWS))) for sheet in sheets if sheet.height]
+    tops = [(sheet, top) for sheet, top in tops if not all(map(is_blank, top))]
+    if not tops:
+        raise InvalidInput(f"{name} is empty.")
+    named = [(s, top, at) for s, top in tops if (at := named_header(top, expect)) is not None]
+    if len(named) > 1:
+        titles = ", ".join(sheet.name for sheet, _, _ in named)
+        raise InvalidInput(
+            f"{name} has several sheets that could be meant ({titles}). Hide the others, or "
+            "save the one that you mean as a file of its own."
+        )
+    sheet, top, header = named[0] if named else (*tops[0], likely_header(tops[0][1], name))
+    return GridTable(address, partial(_rows, sheet), top, header)
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    for row in sheet.iter_rows(preserve_errors=True):
+        yield [cell if isinstance(cell, str) else _displayed(cell) for cell in row]
+
+
+def _displayed(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).lower()  # a spreadsheet makes a truth value of the word "true"
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(getattr(cell, "value", cell))  # an error's value is its text, such as #N/A
+
+
+def check_rows(count: int) -> None:
+    if count > _MOST_ROWS:
+        raise LimitExceeded(
+            f"A sheet holds {_MOST_ROWS:,} rows, and this table could have {count:,}. "
+            "Write .csv or .parquet."
+        )
+
+
+def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """One sheet, a row at a time. Text is stored as text, so it is never a formula or a date."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        rows = (row for batch in batches for row in zip(*map(_cells, batch.columns), strict=True))
+        for number, row in enumerate(chain([schema.names], rows)):
+            check_rows(number)
+            for place, cell in enumerate(row):
+                if not isinstance(cell, str):
+                    sheet.write(number, place, cell)
+                elif cell and sheet.write_string(number, place, cell):
+                    raise LimitExceeded(
+                        f"A sheet's cell holds {_LONGEST_CELL:,} characters, and row {number + 1} "
+                        f'has more in "{schema.names[place]}". Write .csv or .parquet.'
+                    )
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError, such as a full disk
+
+
+def _cells(column: pa.Array) -> list[Any]:
+    """Numbers and truth values as themselves, where a sheet can hold them exactly."""
+    kind, texts = column.type, as_text(column)
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
+        return texts
+    pairs = zip(column.to_pylist(), texts, strict=True)
+    return [cell if cell is not None and abs(cell) < _EXACT_BELOW else text for cell, text in pairs]
