@@ -26,13 +26,10 @@ def build(args: dict[str, Any]) -> serve.Application:
     settings = read_server_settings(**args)
     if not settings.bundle:
         raise InvalidInput("The application has no bundle. Name one in args.bundle.")
-    # Left out of the replicas' arguments, so that resizing one deployment restarts no other.
-    shared = {name: value for name, value in args.items() if name != "deployments"}
-    shared["bundle"] = settings.bundle
+    given = args | settings.model_dump(include={"bundle", "deployments"})
 
     stages = {}
     for service in SERVICES:
-        size = settings.deployment(service.name)
         stages[service.stage] = serve.deployment(
             service,
             name=service.name,
@@ -42,8 +39,8 @@ def build(args: dict[str, Any]) -> serve.Application:
             health_check_timeout_s=4,
             graceful_shutdown_wait_loop_s=0.5,
             graceful_shutdown_timeout_s=5,
-            **_options(size),
-        ).bind(shared | {"deployments": {service.name: {"threads": size.threads}}})
+            **_options(settings.deployment(service.name)),
+        ).bind(given)
     return serve.deployment(
         Gateway,
         name="gateway",
@@ -53,7 +50,7 @@ def build(args: dict[str, Any]) -> serve.Application:
         graceful_shutdown_wait_loop_s=0.1,
         graceful_shutdown_timeout_s=settings.drain_delay + settings.request_timeout + 5,
         **_options(settings.deployment("gateway")),
-    ).bind(shared, stages)
+    ).bind(given, stages)
 
 
 def _options(size: Deployment) -> dict[str, Any]:

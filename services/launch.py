@@ -21,7 +21,7 @@ from wordsight.settings import Deployment, ServerSettings
 
 from .gateway.access import Access
 from .gateway.cache import connect
-from .gateway.listeners import authority, bind, check_certificate
+from .gateway.ports import authority, bind, check_certificate, reserved
 from .redis_server import private_redis
 
 APPLICATION = "wordsight"
@@ -59,6 +59,8 @@ def serve_here(settings: ServerSettings, examples: list[str], ready: Ready) -> N
     given = _given(settings)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         _on_signals(signal.default_int_handler)
+        for port in (settings.port, settings.grpc_port):
+            stack.enter_context(reserved(settings.host, port))
         if _wants_own_redis(settings):
             given["redis"] = stack.enter_context(private_redis()) or ""
         given["log_file"] = settings.log_file or stack.enter_context(_pipe_to_stderr())

@@ -6,8 +6,9 @@ import threading
 import time
 import traceback
 from collections import deque
-from contextlib import suppress
-from typing import Any, BinaryIO
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -33,8 +34,7 @@ def start(settings: ServerSettings) -> None:
     for name in ("wordsight", "uvicorn.error"):
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [_Handler(logging.WARNING)], False
-    out = settings.log_file.open("ab") if settings.log_file else sys.stderr.buffer
-    threading.Thread(target=_write, args=(out,), name="logs", daemon=True).start()
+    threading.Thread(target=_write, args=(settings.log_file,), name="logs", daemon=True).start()
 
 
 class _Handler(logging.Handler):
@@ -45,7 +45,7 @@ class _Handler(logging.Handler):
             event(record.levelname.lower(), record.getMessage(), logger=record.name)
 
 
-def _write(out: BinaryIO) -> None:
+def _write(file: Path | None) -> None:
     while True:
         time.sleep(0.1)
         while _lines:
@@ -53,6 +53,10 @@ def _write(out: BinaryIO) -> None:
             block = _lines.popleft()
             while _lines and len(block) + len(_lines[0]) <= 4096:
                 block += _lines.popleft()
-            with suppress(OSError):
+            # Opened each time, so that the file can be rotated.
+            with (
+                suppress(OSError),
+                file.open("ab") if file else nullcontext(sys.stderr.buffer) as out,
+            ):
                 out.write(block)
                 out.flush()

@@ -127,6 +127,22 @@ class Server:
                 raise
 
 
+@contextmanager
+def cheaply(server, megabytes, deployment="gateway", cpu_seconds=3):
+    """Caps the peak memory that the block adds to a replica, and its processor time."""
+    [replica] = server.replicas(deployment)
+
+    def peak():
+        status = Path(f"/proc/{replica.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    Path(f"/proc/{replica.pid}/clear_refs").write_text("5")  # forget the earlier peak
+    memory, seconds = peak(), sum(replica.cpu_times()[:2])
+    yield
+    assert peak() - memory < megabytes * 2**20
+    assert sum(replica.cpu_times()[:2]) - seconds < cpu_seconds
+
+
 def trusting(certificate):
     return ssl.create_default_context(cafile=certificate)
 

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,11 +18,23 @@ NO_REPORTS = {
     # A head reports even that reporting is off. With no such scheme, it opens no connection.
     "RAY_USAGE_STATS_REPORT_URL": "none:",
 }
+# Ray keeps what a worker prints for ever, and 3 GB of each of its own logs.
+SMALL_LOGS = {"RAY_ROTATION_MAX_BYTES": "20000000", "RAY_ROTATION_BACKUP_COUNT": "2"}
 
 
 @contextmanager
 def connected(address: str | None = None) -> Iterator[None]:
     """Join the cluster at an address or, with none, run a private Ray on this machine."""
+    # Not imported, since Ray reads some of its variables then.
+    ray = sys.modules.get("ray")
+    if ray and ray.is_initialized():
+        current = ray.get_runtime_context().gcs_address
+        if address not in ("auto", current):
+            raise InvalidInput(
+                f'This process has joined the Ray at {current}. Name that, or "auto".'
+            )
+        yield  # the connection is the caller's own, and stays
+        return
     with _private() if address in (None, "local") else _joined(str(address)):
         yield
 
@@ -45,7 +58,7 @@ def private_environment() -> Iterator[Path]:
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",
         }
-        with _ray_environment(NO_REPORTS | private):
+        with _ray_environment(NO_REPORTS | SMALL_LOGS | private):
             yield Path(folder)
 
 

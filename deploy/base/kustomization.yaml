@@ -3,8 +3,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: wordsight
 resources:
-  - namespace.yaml
-  - storage.yaml
   - rayservice.yaml
   - services.yaml
   - redis.yaml

@@ -24,7 +24,7 @@ spec:
           containers:
             - name: build
               image: wordsight:0.1.0-cpu
-              command: [wordsight, build, $(PICTURES)]
+              command: [sh, -c, 'wordsight build "$PICTURES" && wordsight prune --keep 3']
               envFrom:
                 - configMapRef: {name: wordsight-gallery}
               env:

@@ -4,6 +4,8 @@ metadata:
   name: wordsight
 spec:
   serveConfigV2: The overlay puts its serve.yaml here.
+  # An upgrade's new cluster starts at its smallest. This gives it time to grow beside the old one.
+  rayClusterDeletionDelaySeconds: 600
   rayClusterConfig:
     rayVersion: 2.61.0
     authOptions: {mode: token, secretName: wordsight}
@@ -37,6 +39,9 @@ spec:
               name: ray
               image: wordsight:0.1.0-cpu
               securityContext: *unprivileged
+              env:
+                # After three failed starts, as in a bucket's brief outage, Serve would give up.
+                - {name: RAY_SERVE_MAX_PER_REPLICA_RETRY_COUNT, value: "10"}
               ports:
                 - {name: gcs-server, containerPort: 6379}
                 - {name: dashboard, containerPort: 8265}

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 import time
+from collections.abc import Mapping
 
 from wordsight.errors import Forbidden, InvalidInput, Unauthenticated
 from wordsight.settings import ServerSettings, is_loopback, listed
@@ -38,6 +39,11 @@ class Access:
         digest = hashlib.sha256(api_key or (token if scheme.lower() == b"bearer" else b"")).digest()
         if not sum(hmac.compare_digest(digest, each) for each in self._digests):
             raise Unauthenticated("A valid API key is needed. Send `Authorization: Bearer KEY`.")
+
+    def check_metadata(self, metadata: Mapping[str, str]) -> None:
+        """A gRPC call's key, where one is needed."""
+        if self.needs_key:
+            self.check_key(*(metadata.get(n, "").encode() for n in ("authorization", "x-api-key")))
 
     def check_host(self, header: bytes) -> None:
         """A web page can point its own name at 127.0.0.1, but cannot change its Host header."""

@@ -102,7 +102,8 @@ class SharedCache:
         while self._outage:
             await asyncio.sleep(REDIS_REST)
             with suppress(Exception):
-                await asyncio.wait_for(self._redis.mget([_name(b"")]), REDIS_TIMEOUT)
+                # Two names, since a Redis Cluster would read one and fail on every batch.
+                await asyncio.wait_for(self._redis.mget(map(_name, (b"", b"0"))), REDIS_TIMEOUT)
                 self._outage = None
         logs.event("info", "Redis is answering again")
 
@@ -110,14 +111,17 @@ class SharedCache:
 def connect(settings: ServerSettings) -> Redis:
     """A client that has not connected yet. `SharedCache` sets the only timeout."""
     try:
-        return Redis.from_url(
+        redis = Redis.from_url(
             settings.redis.get_secret_value() if settings.redis else "",
             retry=Retry(NoBackoff(), 1),  # a pooled connection may predate a restart
             socket_timeout=None,
             maint_notifications_config=MaintNotificationsConfig(enabled=False),
+            max_connections=4_096,  # past its default of 100, a pool raises
         )
-    except ValueError:
+        redis.connection_pool.make_connection()  # only this finds an unknown option in the URL
+    except (ValueError, TypeError):
         raise InvalidInput("--redis needs a URL such as redis://127.0.0.1:6379, or auto.") from None
+    return redis
 
 
 def _size(answer: bytes) -> int:

@@ -1,45 +1,26 @@
 """The gateway's own two ports. Serve's proxy would cap it at a few hundred requests a second."""
 
 import asyncio
-import errno
-import socket
-import ssl
 
 import grpc
 import uvicorn
 
-from wordsight.errors import InvalidInput, Unavailable
-from wordsight.settings import ServerSettings
-
 from .answers import Answers
+from .connections import Connection
+from .ports import authority, bind, check_certificate
 from .rest import application
 from .rpc import add_services
+from .rpc_standards import add_standard_services
 
-
-def bind(host: str, port: int, option: str) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise Unavailable(f"Port {port} is taken. Choose another with {option}.") from None
-        raise Unavailable(f"{host}:{port} cannot be listened on: {error.strerror}.") from None
-
-
-def check_certificate(settings: ServerSettings) -> None:
-    try:
-        if settings.tls_cert:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
-    except OSError as error:
-        raise InvalidInput(
-            f"{settings.tls_cert} and {settings.tls_key} must be a PEM certificate and its "
-            f"unencrypted key: {error.strerror}."
-        ) from None
-
-
-def authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+GRPC_OPTIONS = {
+    "grpc.so_reuseport": 0,  # or a second server would share the port in silence
+    # gRPC cancels calls at random once 1,000 wait to be taken up, before the gateway can refuse.
+    "grpc.server.max_pending_requests": 16_384,
+    "grpc.server.max_pending_requests_hard_limit": 16_384,
+    "grpc.max_connection_idle_ms": 300_000,
+    # By default, a client that checks its connection more often than in five minutes is cut off.
+    "grpc.http2.min_ping_interval_without_data_ms": 5_000,
+}
 
 
 class Listeners:
@@ -50,6 +31,7 @@ class Listeners:
         self._http = uvicorn.Server(
             uvicorn.Config(
                 application(answers),
+                http=Connection,
                 lifespan="off",
                 ws="none",
                 interface="asgi3",
@@ -64,17 +46,13 @@ class Listeners:
                 ssl_keyfile=settings.tls_key,
             )
         )
+        # A little over the limit gets Wordsight's own message, and far over gets gRPC's.
+        largest = min(2**31 - 1, settings.max_request_bytes * 9 // 8)
         self._grpc = grpc.aio.server(
-            options=[
-                ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
-                # A little over the limit gets Wordsight's own message, and far over gets gRPC's.
-                (
-                    "grpc.max_receive_message_length",
-                    min(2**31 - 1, settings.max_request_bytes * 9 // 8),
-                ),
-            ]
+            options=[*GRPC_OPTIONS.items(), ("grpc.max_receive_message_length", largest)]
         )
         add_services(self._grpc, answers)
+        add_standard_services(self._grpc, answers)
         bind(settings.host, settings.grpc_port, "--grpc-port").close()
         address = authority(self._socket.getsockname()[0], settings.grpc_port)
         if settings.tls_cert and settings.tls_key:

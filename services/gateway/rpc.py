@@ -1,4 +1,4 @@
-"""The gRPC services of `wordsight.v1`, with health and reflection."""
+"""The gRPC services of `wordsight.v1`."""
 
 import asyncio
 import sys
@@ -9,8 +9,6 @@ from typing import Any, NoReturn, TypeAlias
 import grpc
 import orjson
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from wordsight.errors import InvalidInput, WordsightError
 from wordsight.requests import PredictRequest
@@ -60,6 +58,8 @@ BATCH_METHODS = {
 STREAM_WINDOW = 64
 # A message's size is known only once it has been read, so few large ones are read at a time.
 UPLOADS_AT_ONCE = 8
+# After this many seconds a read goes on, but no longer keeps others waiting.
+UPLOAD_TURN = 1
 
 
 def add_services(server: grpc.aio.Server, answers: Answers) -> None:
@@ -69,11 +69,6 @@ def add_services(server: grpc.aio.Server, answers: Answers) -> None:
         server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(service.full_name, handlers)]
         )
-    health_pb2_grpc.add_HealthServicer_to_server(Health(answers), server)
-    names = [service.full_name for service in SERVICES]
-    reflection.enable_server_reflection(
-        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-    )
 
 
 class Method:
@@ -99,7 +94,7 @@ class Method:
         metadata = dict(context.invocation_metadata() or ())
         visit = self._visit(metadata)
         try:
-            self._check_key(metadata)
+            self._answers.access.check_metadata(metadata)
             return await self._reply(await self._read(context), visit)
         except asyncio.CancelledError:
             visit.abandon()
@@ -112,7 +107,7 @@ class Method:
     async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
         metadata = dict(context.invocation_metadata() or ())
         try:
-            self._check_key(metadata)
+            self._answers.access.check_metadata(metadata)
         except WordsightError as error:
             visit = self._visit(metadata)
             visit.fail(error)
@@ -153,11 +148,7 @@ class Method:
         seconds = self._answers.settings.request_timeout
         try:
             async with asyncio.timeout(seconds):
-                if self._uploads:
-                    async with self._uploads:
-                        data = await context.read()
-                else:
-                    data = await context.read()
+                data = await (_in_turn(context, self._uploads) if self._uploads else context.read())
         except TimeoutError:
             raise too_late(seconds) from None
         if data is grpc.aio.EOF:
@@ -172,10 +163,16 @@ class Method:
     def _visit(self, metadata: Fields) -> Visit:
         return Visit("grpc", self._name, metadata.get("x-request-id", ""), self._answers.settings)
 
-    def _check_key(self, metadata: Fields) -> None:
-        if self._answers.access.needs_key:
-            given = (metadata.get(name, "").encode() for name in ("authorization", "x-api-key"))
-            self._answers.access.check_key(*given)
+
+async def _in_turn(context: Context, uploads: asyncio.Semaphore) -> Any:
+    async with uploads:
+        reading = asyncio.ensure_future(context.read())
+        try:
+            await asyncio.wait([reading], timeout=UPLOAD_TURN)
+        except asyncio.CancelledError:
+            reading.cancel()
+            raise
+    return await reading
 
 
 async def _batch(operation: Operation, answers: Answers, fields: Fields) -> Fields:
@@ -217,26 +214,3 @@ async def _abort(context: Context, error: WordsightError, visit: Visit) -> NoRet
     # The message travels as a header, and clients drop large ones.
     await context.abort(grpc.StatusCode[error.grpc_status], str(error)[:1000], tuple(trailers))
     raise AssertionError("abort raises")
-
-
-class Health(health_pb2_grpc.HealthServicer):
-    """SERVING means what /readyz does."""
-
-    def __init__(self, answers: Answers) -> None:
-        self._versions = answers.versions
-        self._names = {"", *(service.full_name for service in SERVICES)}
-
-    async def Check(self, request: Any, context: Context) -> Any:
-        if request.service not in self._names:
-            await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service.")
-        status = "SERVING" if await self._versions.ready() else "NOT_SERVING"
-        return health_pb2.HealthCheckResponse(status=status)
-
-    async def Watch(self, request: Any, context: Context) -> AsyncIterator[Any]:
-        last, draining = None, False
-        while not draining:
-            draining = self._versions.draining
-            if (response := await self.Check(request, context)) != last:
-                yield response
-            last = response
-            await asyncio.sleep(0 if draining else 1)

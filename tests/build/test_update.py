@@ -2,6 +2,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -17,6 +18,7 @@ from wordsight.build.removal import remove
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, NotFound
+from wordsight.ray_runtime import connected
 from wordsight.requests import Picture
 from wordsight.vision.encoder import Encoder
 
@@ -212,8 +214,10 @@ def test_a_cluster_builds_the_same_gallery(pictures, model, tmp_path, settings):
     from tests.clusters import local_cluster
 
     store = Bundle(tmp_path / "on-ray", settings)
-    with local_cluster(num_cpus=2) as cluster:
-        update(store, str(pictures), settings, labels="folders", ray_address=cluster.address)
+    # As from a notebook that has joined Ray itself, and wants to stay.
+    with local_cluster(num_cpus=2) as cluster, connected(cluster.address):
+        update(store, str(pictures), settings, labels="folders", ray_address="auto")
+        assert sys.modules["ray"].is_initialized()
     here, there = (
         {m.id: m.score for m in each.predict("dog", k=24).results[0].matches}
         for each in (model, wordsight.load(store.root))

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tests.needs import program
-from wordsight.ray_runtime import NO_REPORTS
+from wordsight.ray_runtime import NO_REPORTS, SMALL_LOGS
 
 DOCKER = Path(__file__).parents[2] / "docker"
 
@@ -23,5 +23,5 @@ def test_compose_accepts_its_file_and_publishes_only_on_loopback():
 def test_the_image_starts_ray_as_the_library_does():
     dockerfile = (DOCKER / "Dockerfile").read_text()
     variables = dict(re.findall(r"(\w+)=(\S+)", dockerfile.rpartition("\nENV ")[2]))
-    assert (NO_REPORTS | {"RAY_AUTH_MODE": "token"}).items() <= variables.items()
+    assert (NO_REPORTS | SMALL_LOGS | {"RAY_AUTH_MODE": "token"}).items() <= variables.items()
     assert f"> {variables['HOME']}/ray_bootstrap_config.yaml" in dockerfile

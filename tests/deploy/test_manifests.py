@@ -167,6 +167,21 @@ def test_the_api_server_accepts_every_object_and_every_pod(apply, gpu_job, folde
     assert done.returncode == 0, done.stderr
 
 
+def test_deleting_an_overlay_leaves_the_data_which_the_shell_can_write(apply):
+    kinds = {each["kind"] for folder in (*OVERLAYS, *JOBS, "shell") for each in rendered(folder)}
+    assert not kinds & {"Namespace", "PersistentVolumeClaim"}
+    [claim] = of_kind(rendered("data"), "PersistentVolumeClaim")
+    [shell] = rendered("shell")
+    assert (
+        shell["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"]
+        == claim["metadata"]["name"]
+    )
+    assert not shell["spec"]["containers"][0]["volumeMounts"][0].get("readOnly")
+    restricted = shell | {"metadata": {"name": "shell", "namespace": "restricted"}}
+    done = apply([*rendered("data"), restricted])
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_api_server_accepts_the_ingress_and_refuses_a_misspelt_field(apply):
     ingress = yaml.safe_load((DEPLOY / "optional" / "ingress.yaml").read_text())
     assert apply([ingress]).returncode == 0

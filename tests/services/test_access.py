@@ -12,13 +12,14 @@ import httpx
 import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from hypothesis import given
 from hypothesis import strategies as st
 from wordsight_services.gateway.access import Access
 from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
 from tests.needs import program
-from tests.servers import running_server, trusting, wait_for
+from tests.servers import cheaply, running_server, trusting, wait_for
 from wordsight.errors import Forbidden
 from wordsight.settings import ServerSettings
 
@@ -94,6 +95,18 @@ def test_grpc_needs_a_key_and_health_does_not(secure):
     assert answer["results"][0]["matches"][0]["url"]
     health = health_pb2_grpc.HealthStub(secure.channel).Check(health_pb2.HealthCheckRequest())
     assert health.status == health.SERVING
+
+
+def test_without_a_key_no_message_is_read(guarded, secure):
+    huge = "x" * 2**26
+    check = health_pb2_grpc.HealthStub(secure.channel).Check
+    reflect = reflection_pb2_grpc.ServerReflectionStub(secure.channel).ServerReflectionInfo
+    with cheaply(guarded, 50):
+        assert check(health_pb2.HealthCheckRequest(service=huge), timeout=60).status
+        refused = reflect(iter([reflection_pb2.ServerReflectionRequest(list_services=huge)]))
+        assert refused.code().name == "UNAUTHENTICATED"
+    listing = iter([reflection_pb2.ServerReflectionRequest(list_services="")])
+    assert next(reflect(listing, metadata=[("x-api-key", KEY)])).list_services_response.service
 
 
 def test_a_signed_address_opens_its_own_picture_only(guarded, stranger):

@@ -37,6 +37,7 @@ def test_a_taken_port_is_named(bundle, option):
     [
         (["--host", "0.0.0.0"], "--no-auth"),
         (["--redis", "localhost"], "redis://"),
+        (["--redis", "redis://127.0.0.1?colour=red"], "redis://"),
         (["--tls-cert", "absent.pem", "--tls-key", "absent.key"], "absent.pem"),
         (["--deployment", "mapping=2"], "mapping.replicas=2"),
         (["--deployment", "maping.replicas=2"], "text_embedding"),

@@ -2,35 +2,20 @@
 
 import base64
 import io
+import queue
 import struct
 import zlib
-from contextlib import contextmanager
-from pathlib import Path
 
+import grpc
 import pytest
 from PIL import Image
 
+from tests.servers import cheaply
 from wordsight.settings import ServerSettings
 
 MB = 2**20
 LIMITS = ServerSettings()
 OVER = ("INVALID_ARGUMENT", "limit_exceeded")
-
-
-@contextmanager
-def cheaply(server, megabytes, deployment="gateway", cpu_seconds=3):
-    """Caps the peak memory that the block adds to a replica, and its processor time."""
-    [replica] = server.replicas(deployment)
-
-    def peak():
-        status = Path(f"/proc/{replica.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024
-
-    Path(f"/proc/{replica.pid}/clear_refs").write_text("5")  # forget the earlier peak
-    memory, seconds = peak(), sum(replica.cpu_times()[:2])
-    yield
-    assert peak() - memory < megabytes * MB
-    assert sum(replica.cpu_times()[:2]) - seconds < cpu_seconds
 
 
 def code(response):
@@ -118,3 +103,22 @@ def test_picture_pixels(server):
     )
     with cheaply(server, 50, "image_features"):
         assert code(server.http.post("/v1/label", content=bomb)) == (413, "limit_exceeded")
+
+
+def test_a_burst_of_grpc_calls_is_answered_whole(rpc):
+    call = rpc.channel.unary_unary("/wordsight.v1.WordsightService/GetInfo")
+    calls = [call.future(b"", timeout=120) for _ in range(4000)]
+    assert {each.code() for each in calls} == {grpc.StatusCode.OK}
+
+
+def test_stalled_grpc_uploads_do_not_shut_out_others(rpc, dog):
+    never = queue.Queue()
+    call = rpc.channel.stream_unary("/wordsight.v1.WordsightService/Similar")
+    stalled = [call.future(iter(never.get, None)) for _ in range(16)]
+    try:
+        assert rpc("Similar", pictures=[{"data": dog}])["results"][0]["matches"]
+        assert not any(each.done() for each in stalled)
+    finally:
+        for each in stalled:
+            each.cancel()
+            never.put(None)

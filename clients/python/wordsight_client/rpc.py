@@ -37,7 +37,10 @@ BY_STATUS: dict[str, type[errors.WordsightError]] = {
     "UNAUTHENTICATED": errors.Unauthenticated,
     "PERMISSION_DENIED": errors.Forbidden,
     "RESOURCE_EXHAUSTED": errors.Overloaded,
+    "CANCELLED": errors.Overloaded,  # how gRPC itself sheds a burst
 }
+PORTS = {"grpc": 50051, "grpcs": 443}
+PING_SECONDS = 15
 
 
 class Rpc:
@@ -56,11 +59,16 @@ class Rpc:
             # Left alone, a channel goes on failing for up to two minutes after a server is back.
             ("grpc.initial_reconnect_backoff_ms", 200),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            # And it never leaves a connection whose other end has gone without a word.
+            ("grpc.keepalive_time_ms", PING_SECONDS * 1000),
+            ("grpc.keepalive_timeout_ms", PING_SECONDS * 1000),
+            ("grpc.http2.ping_timeout_ms", PING_SECONDS * 1000),
         ]
+        target = address.netloc if address.port else f"{address.netloc}:{PORTS[address.scheme]}"
         if address.scheme == "grpc":
-            return library.insecure_channel(address.netloc, settings)
+            return library.insecure_channel(target, settings)
         trusted = grpc.ssl_channel_credentials(Path(ca_file).read_bytes() if ca_file else None)
-        return library.secure_channel(address.netloc, trusted, settings)
+        return library.secure_channel(target, trusted, settings)
 
     async def call(self, operation: str, fields: dict[str, Any], answer: type[T]) -> T:
         method = METHODS[RENAMED.get(operation) or operation.title().replace("/", "")]

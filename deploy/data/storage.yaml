@@ -1,5 +1,6 @@
 # Holds /data/bundle, and by default the pictures and the tables to score.
 # It needs a storage class that many nodes can mount and that has file locks, such as NFS.
+# User 10001 must be able to write there: many such drivers ignore a pod's fsGroup.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
