@@ -119,7 +119,8 @@ def _joined(address: str) -> Iterator[None]:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
         except ray.exceptions.AuthenticationError:
             raise Unavailable(
-                f"The Ray cluster at {address} needs its token. Set RAY_AUTH_TOKEN."
+                f"The Ray cluster at {address} needs its token. Set RAY_AUTH_TOKEN or, if it has "
+                "none, RAY_AUTH_MODE=disabled."
             ) from None
         except (ConnectionError, RuntimeError) as error:
             raise Unavailable(f"The Ray cluster at {address} cannot be joined: {error}") from None

@@ -65,3 +65,9 @@ def test_an_unreachable_hub_is_one_message(pictures, tmp_path):
             "build", pictures, "--bundle", tmp_path / "b", code=1, env=os.environ | hub
         )
     assert "could not be downloaded from Hugging Face" in done.stderr
+
+
+def test_any_word_prints_in_any_locale(bundle):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = wordsight("predict", "piñata", "--json", "--bundle", bundle, env=ascii_only)
+    assert json.loads(done.stdout)["results"][0]["text"] == "piñata"

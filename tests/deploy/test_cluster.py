@@ -127,7 +127,8 @@ def two_of_each(replicas):
 
 class TestServing:
     @pytest.fixture(scope="class")
-    def arguments(self, nodes, bundle, tmp_path_factory):
+    @classmethod
+    def arguments(cls, nodes, bundle, tmp_path_factory):
         """Deploy the shipped config, changed to fit one machine and a test's patience."""
         config = yaml.safe_load((DEPLOY / "cpu" / "serve.yaml").read_text())
         config["http_options"] = {"host": "127.0.0.1", "port": free_ports(1)[0]}

@@ -144,3 +144,8 @@ def test_a_corpus_of_one_long_line_loses_no_word(tmp_path):
     sentences = list(Corpus(tmp_path / "line.txt"))
     assert max(map(len, sentences)) <= 10_000
     assert [word for sentence in sentences for word in sentence] == ["abcdef"] * 400_000
+
+
+def test_a_corpus_with_loose_accents_keeps_its_words_whole(tmp_path):
+    (tmp_path / "mac.txt").write_text("Cre\u0300me bru\u0302le\u0301e", encoding="utf-8")
+    assert next(iter(Corpus(tmp_path / "mac.txt"))) == ["crème", "brûlée"]

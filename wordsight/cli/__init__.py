@@ -17,6 +17,8 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # JSON is UTF-8 by definition, and another encoding would fail on some labels.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     log = logging.getLogger("wordsight")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Training word vectors as the first paper did: CBOW, streamed from a corpus of plain text."""
 
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Corpus:
     def __iter__(self) -> Iterator[list[str]]:
         for path in self._files:
             for line in _lines(path):
-                words = WORDS.findall(line.lower())
+                words = WORDS.findall(unicodedata.normalize("NFC", line).lower())
                 for start in range(0, len(words), _LONGEST):
                     yield words[start : start + _LONGEST]
 
