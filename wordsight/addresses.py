@@ -70,7 +70,7 @@ def reaching(address: str) -> Iterator[None]:
             raise InvalidInput(f"{address!r} is not a path.") from None
         if not isinstance(error, OSError):
             raise
-        raise InvalidInput(f"{address} cannot be read: {error.strerror or error}.") from None
+        raise InvalidInput(f"{address} cannot be opened: {error.strerror or error}.") from None
 
 
 def open_file(address: str, *, block_size: int = 4 * 2**20) -> IO[bytes]:

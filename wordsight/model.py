@@ -1,27 +1,20 @@
 """The library's face: a bundle, answering in this process."""
 
-import os
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any
 
-from wordsight import requests, results
+from wordsight import items, requests, results
 from wordsight.build.starter import open_bundle
+from wordsight.bundle import Version
 from wordsight.devices import choose_device
-from wordsight.errors import InvalidInput, Outcome, UnreadablePicture, WordsightError
+from wordsight.errors import InvalidInput, WordsightError
+from wordsight.items import PictureLike, is_number, is_text, many
+from wordsight.loaded import Loaded
 from wordsight.requests import Pair, Picture, Request, Term
 from wordsight.results import Failure, ItemT, Response
 from wordsight.settings import Settings
-from wordsight.stages import STAGE_CLASSES, local_pipeline, run
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-T = TypeVar("T")
-
-# A file's path or bytes, a PIL image, or `Picture(id=…)` for one of the gallery's.
-PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | Image | Picture"
+from wordsight.stages import STAGE_CLASSES, run
 
 # Pictures held in memory at once.
 _PICTURES_AT_ONCE = 32
@@ -36,8 +29,11 @@ class Model:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.version = open_bundle(settings).open()
-        self.pipeline = local_pipeline(self.version, settings)
+        self._loaded = Loaded(open_bundle(settings), settings)
+
+    @property
+    def version(self) -> Version:
+        return self._loaded.pipeline().version
 
     def predict(
         self,
@@ -51,64 +47,65 @@ class Model:
     ) -> Response[results.Prediction]:
         """The pictures that fit each text, or one weighted sum: {"horse": 1, "brown": -1}."""
         options = {"k": k, "explain": explain, "vectors": vectors, **_search(search)}
-        if terms:
-            summed = [Term.of(text=text, weight=weight) for text, weight in terms.items()]
-            asked = [requests.PredictRequest.of(texts=_many(texts), terms=summed, **options)]
-            return self._answer(results.Prediction, self.pipeline.predict, asked)
-        each = (requests.PredictRequest.of(texts=b, **options) for b in self._batches(texts, k))
-        return self._answer(results.Prediction, self.pipeline.predict, each)
+        if terms is not None and len(terms):
+            summed = [Term.of(text=items.as_text(t), weight=w) for t, w in terms.items()]
+            request = requests.PredictRequest.of(texts=many(texts), terms=summed, **options)
+            pipeline = self._loaded.pipeline()
+            found = run(pipeline.predict(request.queries(self.settings)))
+            return Response[results.Prediction](version=pipeline.version.stamp, results=found)
+        request = requests.PredictRequest.of(**options)
+        return self._ask("predict", results.Prediction, request, many(texts), items.as_text)
 
     def similar(
         self, pictures: "PictureLike | Iterable[PictureLike]", *, k: int = 5, **search: Any
     ) -> Response[results.Similar]:
         """The gallery's pictures that look most like each picture."""
         request = requests.SimilarRequest.of(pictures=(), k=k, **_search(search))
-        return self._for_pictures(results.Similar, self.pipeline.similar, request, pictures, k)
+        return self._ask("similar", results.Similar, request, many(pictures), self._picture)
 
     def label(
         self, pictures: "PictureLike | Iterable[PictureLike]", *, k: int = 5, vectors: bool = False
     ) -> Response[results.Labelling]:
         """Each picture's most probable labels, and the words nearest to its meaning."""
         request = requests.LabelRequest.of(pictures=(), k=k, vectors=vectors)
-        return self._for_pictures(results.Labelling, self.pipeline.label, request, pictures, k)
+        return self._ask("label", results.Labelling, request, many(pictures), self._picture)
 
     def compare(self, pairs: Iterable[tuple[str, str]]) -> Response[results.Score]:
         """How alike the things that two words name would look."""
-        each = (
-            requests.ScoreRequest.of(pairs=[Pair.of(word=a, word2=b) for a, b in batch])
-            for batch in self._batches(pairs)
-        )
-        return self._answer(results.Score, self.pipeline.score, each)
+
+        def two_words(pair: Any) -> Pair:
+            word, other = items.as_pair(pair)
+            return Pair.of(word=word, word2=items.as_text(other))
+
+        request = requests.ScoreRequest.of(pairs=())
+        return self._ask("score", results.Score, request, many(pairs, is_text), two_words)
 
     def fit(self, pairs: "Iterable[tuple[str, PictureLike]]") -> Response[results.Score]:
         """How well each word fits its picture: the score that it would get as a match."""
-        scores: list[results.Score] = []
-        for batch in self._batches(pairs, at_most=_PICTURES_AT_ONCE):
-            read = [(word, self._read(picture)) for word, picture in batch]
-            sound = [Pair.of(word=w, picture=p) for w, p in read if isinstance(p, Picture)]
-            answers = iter(run(self.pipeline.score(sound)))
-            scores += [
-                next(answers) if isinstance(p, Picture) else results.Score(error=Failure.of(p))
-                for _, p in read
-            ]
-        return Response[results.Score](version=self.version.stamp, results=scores)
+
+        def word_and_picture(pair: Any) -> Pair:
+            word, picture = items.as_pair(pair)
+            return Pair.of(word=word, picture=self._picture(picture))
+
+        request, given = requests.ScoreRequest.of(pairs=()), many(pairs, is_text)
+        return self._ask("score", results.Score, request, given, word_and_picture, pictures=True)
 
     def embed_text(self, texts: str | Iterable[str]) -> Response[results.Embedding]:
         """Each text's language vector."""
-        each = (requests.EmbedTextRequest.of(texts=batch) for batch in self._batches(texts))
-        return self._answer(results.Embedding, self.pipeline.embed_text, each)
+        request = requests.EmbedTextRequest.of(texts=())
+        return self._ask("embed_text", results.Embedding, request, many(texts), items.as_text)
 
     def embed_image(
         self, pictures: "PictureLike | Iterable[PictureLike]"
     ) -> Response[results.Embedding]:
         """Each picture's raw features."""
         request = requests.EmbedImageRequest.of(pictures=())
-        return self._for_pictures(results.Embedding, self.pipeline.embed_image, request, pictures)
+        return self._ask("embed_image", results.Embedding, request, many(pictures), self._picture)
 
     def map(self, vectors: Iterable[Sequence[float]]) -> Response[results.Embedding]:
         """Each language vector's predicted visual vector."""
-        each = (requests.MapRequest.of(vectors=batch) for batch in self._batches(vectors))
-        return self._answer(results.Embedding, self.pipeline.map, each)
+        request = requests.MapRequest.of(vectors=())
+        return self._ask("map", results.Embedding, request, many(vectors, is_number))
 
     def search(
         self,
@@ -119,15 +116,12 @@ class Model:
         **search: Any,
     ) -> Response[results.Matches]:
         """The pictures nearest to each "predicted" vector, or to each picture's "features"."""
-        each = (
-            requests.SearchRequest.of(vectors=batch, k=k, kind=kind, **_search(search))
-            for batch in self._batches(vectors, k)
-        )
-        return self._answer(results.Matches, self.pipeline.search, each)
+        request = requests.SearchRequest.of(vectors=(), k=k, kind=kind, **_search(search))
+        return self._ask("search", results.Matches, request, many(vectors, is_number))
 
     def thumbnail(self, picture_id: str) -> bytes:
         """A gallery picture as a JPEG."""
-        (data,) = run(self.pipeline.thumbnails([picture_id]))
+        (data,) = run(self._loaded.pipeline().thumbnails([items.as_text(picture_id)]))
         if isinstance(data, WordsightError):
             raise data
         return data
@@ -135,79 +129,45 @@ class Model:
     def info(self) -> results.Info:
         return self.version.info(dict.fromkeys(STAGE_CLASSES, choose_device(self.settings).name))
 
-    def _batches(self, items: Any, k: int = 1, at_most: int | None = None) -> Iterator[list[Any]]:
-        """Any number of items, in batches within a request's limits."""
-        size = at_most or self.settings.max_items
-        if isinstance(k, int) and k > 0:
-            size = max(1, min(size, self.settings.max_items, self.settings.max_matches // k))
-        remaining = iter(_many(items))
-        while batch := list(islice(remaining, size)):
-            yield batch
+    def _picture(self, picture: Any) -> Picture:
+        return items.as_picture(picture, self.settings.max_picture_bytes)
 
-    def _answer(
+    def _ask(
         self,
-        item: type[ItemT],
-        query: Callable[[Any], Coroutine[Any, Any, list[ItemT]]],
-        asked: Iterable[Request],
-    ) -> Response[ItemT]:
-        answers = [answer for each in asked for answer in run(query(each.queries(self.settings)))]
-        return Response[item](version=self.version.stamp, results=answers)  # type: ignore[valid-type]
-
-    def _for_pictures(
-        self,
-        item: type[ItemT],
-        query: Callable[[Any], Coroutine[Any, Any, list[ItemT]]],
+        query: str,
+        result: type[ItemT],
         request: Request,
-        pictures: Any,
-        k: int = 1,
+        given: Iterator[Any],
+        take: Callable[[Any], Any] = lambda item: item,
+        *,
+        pictures: bool = False,
     ) -> Response[ItemT]:
-        """As `_answer`, where a file that cannot be opened fails only its own item."""
-        response = self._answer(item, query, ())
-        for batch in self._batches(pictures, k, _PICTURES_AT_ONCE):
-            read = [self._read(picture) for picture in batch]
-            sound = tuple(picture for picture in read if isinstance(picture, Picture))
-            asked = [request.model_copy(update={"pictures": sound})] if sound else []
-            answers = iter(self._answer(item, query, asked).results)
-            response.results += [
-                next(answers)
-                if isinstance(picture, Picture)
-                else item.model_validate({"path": _name(given), "error": Failure.of(picture)})
-                for given, picture in zip(batch, read, strict=True)
-            ]
-        return response
+        """Ask the pipeline's `query` about any number of items, within a request's limits.
 
-    def _read(self, picture: "PictureLike") -> Outcome[Picture]:
-        if isinstance(picture, Picture):
-            return picture
-        if isinstance(picture, bytes):
-            return Picture(data=picture)
-        if isinstance(picture, str | os.PathLike):
+        `request` has the options and no items. `take` makes an item of each given thing.
+        """
+
+        def taken(thing: Any) -> Any:
             try:
-                with Path(picture).open("rb") as file:
-                    data = file.read(self.settings.max_picture_bytes + 1)
-            except OSError as error:
-                return UnreadablePicture(f"The file cannot be opened: {error.strerror}.")
-            return Picture(data=data, path=_name(picture))
-        if not hasattr(picture, "getexif"):
-            raise InvalidInput("Give a picture as a path, as bytes or as a PIL image.")
-        from wordsight.pictures.decode import as_file
+                return take(thing)
+            except InvalidInput as error:
+                echoes = {"text": items.shown_text(thing), "path": items.path_of(thing)}
+                return result.model_validate(echoes | {"error": Failure.of(error)})
 
-        try:
-            return Picture(data=as_file(picture))
-        except UnreadablePicture as error:
-            return error
-
-
-def _many(items: Any) -> Iterable[Any]:
-    single = isinstance(items, str | bytes | Picture) or not isinstance(items, Iterable)
-    return [items] if single else items
-
-
-def _name(picture: object) -> str | None:
-    if not isinstance(picture, str | os.PathLike):
-        return None
-    return os.fsencode(picture).decode(errors="replace")
+        pipeline, settings = self._loaded.pipeline(), self.settings
+        size = min(settings.max_items, settings.max_matches // getattr(request, "k", 1) or 1)
+        if pictures or request.ITEMS == "pictures":
+            size = min(size, _PICTURES_AT_ONCE)
+        answers: list[ItemT] = []
+        # Each is taken before the next is asked for: an iterator of frames reuses one image.
+        while batch := [taken(thing) for thing in islice(given, size)]:
+            sound = [each for each in batch if not isinstance(each, result)]
+            asked = request.of(**dict(request) | {request.ITEMS: sound})
+            found = iter(run(getattr(pipeline, query)(asked.queries(settings))) if sound else ())
+            answers += [each if isinstance(each, result) else next(found) for each in batch]
+        return Response[result](version=pipeline.version.stamp, results=answers)  # type: ignore[valid-type]
 
 
 def _search(options: dict[str, Any]) -> dict[str, Any]:
-    return options | {"labels": tuple(_many(options.get("labels") or ()))}
+    labels = options.get("labels")
+    return options | {"labels": () if labels is None else tuple(many(labels))}

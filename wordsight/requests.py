@@ -6,7 +6,7 @@ server can cache each one and batch it with those of other requests.
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -106,6 +106,8 @@ class VectorQuery(NamedTuple):
 
 
 class Request(Checked):
+    ITEMS: ClassVar[str]  # the field that holds them
+
     def queries(self, settings: Settings) -> Sequence[Any]:
         """The request's items, once it is known to lie within the limits."""
         raise NotImplementedError
@@ -121,10 +123,12 @@ class SearchOptions(Request):
     one_per_label: bool = Field(default=False, description="At most one picture for each label.")
 
     def search(self) -> Search:
-        return Search(self.k, self.min_score, self.labels, self.path_prefix, self.one_per_label)
+        labels = tuple(unicodedata.normalize("NFC", label) for label in self.labels)
+        return Search(self.k, self.min_score, labels, self.path_prefix, self.one_per_label)
 
 
 class PredictRequest(SearchOptions):
+    ITEMS = "texts"
     texts: Many[str] = Field(default=(), description="Each gets its own result.")
     terms: Many[Term] = Field(default=(), description="In place of texts: one weighted sum.")
     explain: bool = Field(default=False, description="Add what each prediction leans on.")
@@ -147,6 +151,7 @@ class PredictRequest(SearchOptions):
 
 
 class SimilarRequest(SearchOptions):
+    ITEMS = "pictures"
     pictures: Many[Picture]
 
     def queries(self, settings: Settings) -> list[SimilarQuery]:
@@ -155,6 +160,7 @@ class SimilarRequest(SearchOptions):
 
 
 class LabelRequest(Request):
+    ITEMS = "pictures"
     pictures: Many[Picture]
     k: int = Field(default=5, ge=1, description="How many labels, and words, to return.")
     vectors: bool = Field(default=False, description="Add each semantic vector.")
@@ -165,6 +171,7 @@ class LabelRequest(Request):
 
 
 class ScoreRequest(Request):
+    ITEMS = "pairs"
     pairs: Many[Pair]
 
     def queries(self, settings: Settings) -> Sequence[Pair]:
@@ -173,6 +180,7 @@ class ScoreRequest(Request):
 
 
 class EmbedTextRequest(Request):
+    ITEMS = "texts"
     texts: Many[str]
 
     def queries(self, settings: Settings) -> Sequence[str]:
@@ -181,6 +189,7 @@ class EmbedTextRequest(Request):
 
 
 class EmbedImageRequest(Request):
+    ITEMS = "pictures"
     pictures: Many[Picture]
 
     def queries(self, settings: Settings) -> Sequence[Picture]:
@@ -189,6 +198,7 @@ class EmbedImageRequest(Request):
 
 
 class MapRequest(Request):
+    ITEMS = "vectors"
     vectors: Many[Vector] = Field(description="Language vectors.")
 
     def queries(self, settings: Settings) -> Sequence[Vector]:
@@ -197,6 +207,7 @@ class MapRequest(Request):
 
 
 class SearchRequest(SearchOptions):
+    ITEMS = "vectors"
     vectors: Many[Vector]
     kind: Literal["predicted", "features"] = Field(
         default="predicted", description="The mapping's output, or the image encoder's."

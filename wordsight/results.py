@@ -105,6 +105,15 @@ class Response(Result, Generic[ItemT]):
     version: str = Field(description="The bundle version that gave every result.")
     results: list[ItemT] = Field(description="One for each item, in the request's order.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `Response[Prediction]` has no name by which pickle could find it.
+        (item,) = self.__pydantic_generic_metadata__["args"]
+        return _response, (item, self.version, self.results)
+
+
+def _response(item: type[Item], version: str, results: list[Any]) -> Any:
+    return Response[item](version=version, results=results)  # type: ignore[valid-type]
+
 
 class Encoder(Result):
     name: str

@@ -22,11 +22,11 @@ class Operation:
 
     @cached_property
     def takes_files(self) -> bool:
-        return "pictures" in self.request.model_fields
+        return self.request.ITEMS == "pictures"
 
     @cached_property
     def holds_pictures(self) -> bool:
-        return self.takes_files or "pairs" in self.request.model_fields
+        return self.request.ITEMS in ("pictures", "pairs")
 
     @cached_property
     def finds_pictures(self) -> bool:
@@ -34,6 +34,7 @@ class Operation:
 
 
 class ThumbnailRequest(requests.Request):
+    ITEMS = "picture"
     picture: Picture
 
     def queries(self, settings: Any) -> list[str | None]:

@@ -17,7 +17,7 @@ from wordsight.build.pictograms import draw, pictograms
 from wordsight.build.removal import remove
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
-from wordsight.errors import InvalidInput, NotFound
+from wordsight.errors import BadBundle, InvalidInput, NotFound
 from wordsight.ray_runtime import connected
 from wordsight.requests import Picture
 from wordsight.vision.encoder import Encoder
@@ -143,6 +143,43 @@ def test_publish_and_prune_leave_nothing_of_a_removed_picture(store, source, set
 
     command("prune", "--keep", 1, "--bundle", store.root)
     assert not traces(store.root) and len(paths(store)) == 23
+
+
+@pytest.mark.parametrize("moved_first", [False, True])
+def test_an_album_that_add_found_in_the_library_leaves_with_its_folder(
+    moved_first, store, source, settings, tmp_path
+):
+    update(store, str(source), settings)
+    (source / "Ka\u0308fer").mkdir()
+    (source / "Ka\u0308fer/0.png").write_bytes(draw("🐞"))
+    if moved_first:
+        source = source.rename(tmp_path / "moved")
+    update(store, str(source), settings, adding=True)
+    for spelling in ("Käfer", "Ka\u0308fer"):
+        assert len(paths(store, labels=spelling, path_prefix=spelling)) == 1
+    if not moved_first:
+        source = source.rename(tmp_path / "moved")
+    shutil.rmtree(source / "Ka\u0308fer")
+    assert update(store, str(source), settings).gone == 1
+
+
+def test_a_loaded_model_follows_removals_and_outlives_its_version(store, source, settings):
+    def found():
+        return {m.path for m in model.predict("thing", k=99, explain=True).results[0].matches}
+
+    model = wordsight.load(store.root)
+    (match,) = model.predict("thing", path_prefix="face/0").results[0].matches
+    remove(store, [match.id])
+    with pytest.raises(NotFound):
+        model.thumbnail(match.id)
+    (source / "fruit/0.png").unlink()
+    assert update(store, str(source), settings).gone == 1
+    assert "fruit/0.png" in found() and "face/0.png" not in found()
+    pinned = model.version
+    store.prune(keep=1)
+    assert len(found()) == 22 and model.info().version == store.pointer().stamp
+    with pytest.raises(BadBundle, match="pruned while in use"):
+        pinned.verify()
 
 
 def test_one_picture_is_a_gallery_and_its_thumbnail_is_bare(tmp_path, settings, pictures):

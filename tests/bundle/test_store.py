@@ -134,6 +134,14 @@ def test_a_published_copy_answers_alike_and_is_read_only(store, model, tmp_path)
         Bundle(url, Settings(cache_dir=tmp_path)).rollback()
 
 
+def test_publishing_never_overwrites_the_original(store, settings, tmp_path):
+    store.copy_to(url := (tmp_path / "copy").as_uri())
+    store.change_removals(remove=["f" * 24])
+    with pytest.raises(InvalidInput, match="not a published copy"):
+        Bundle(url, settings).copy_to(str(store.root))
+    assert store.removed() == {"f" * 24}
+
+
 def test_a_local_copy_lets_go_of_old_versions_and_can_fetch_them_again(store, tmp_path):
     url = (tmp_path / "copy").as_uri()
     remote = Bundle(url, Settings(cache_dir=tmp_path / "cache"))

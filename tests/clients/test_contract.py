@@ -1,12 +1,14 @@
 """One contract, for the model in this process and for the client's four forms."""
 
 import io
+import pickle
 from hashlib import sha256
 
 import numpy as np
+import pandas
 import pytest
 import wordsight_client
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import wordsight.errors
 import wordsight.requests
@@ -132,6 +134,45 @@ def test_pairs_are_scored(api, banana, tmp_path):
     assert fit.score == pytest.approx(ranked["fruit/1.png"], abs=SAME)
 
 
+def test_a_missing_value_fails_only_its_own_item(api, banana):
+    def codes(response):
+        return [result.error and result.error.code for result in response.results]
+
+    words = pandas.Series(["dog", None, "caf\udce9"], dtype=object)
+    assert codes(api.predict(words)) == [None, "invalid_input", "invalid_input"]
+    assert [result.text for result in api.predict(words).results] == ["dog", "None", "caf?"]
+    assert codes(api.embed_text([float("nan"), "dog"])) == ["invalid_input", None]
+    pairs = [("dog", None), ("cup", "mug"), "ox", ("a", "b", "c")]
+    assert codes(api.compare(pairs)) == ["invalid_input", None, "invalid_input", "invalid_input"]
+    assert codes(api.fit([("dog", None), ("dog", banana)])) == ["invalid_input", None]
+    with Image.open(banana) as closed:
+        pass
+    assert codes(api.label([42, closed, banana])) == ["invalid_input", "unreadable_picture", None]
+
+
+def test_one_pair_vector_or_open_file_is_one_item(api, banana):
+    assert api.compare(["ox", "ax"]) == api.compare([("ox", "ax")])
+    with banana.open("rb") as file:
+        assert api.fit(("banana", file)) == api.fit([("banana", banana)])
+    [alike] = api.similar(io.BytesIO(banana.read_bytes())).results
+    assert alike.matches[0].path == "fruit/1.png"
+    vector = api.embed_text("dog").results[0].vector
+    assert api.map(vector) == api.map(np.array(vector)) == api.map([vector])
+
+
+def test_each_frame_of_an_animation_gets_its_own_answer(api, pictures):
+    paths, file = ["fruit/1.png", "vehicle/0.png"], io.BytesIO()
+    first, second = (Image.open(pictures / path) for path in paths)
+    first.save(file, "TIFF", save_all=True, append_images=[second])
+    found = api.similar(ImageSequence.Iterator(Image.open(file))).results
+    assert [result.matches[0].path for result in found] == paths
+
+
+def test_a_response_can_cross_between_processes(api):
+    response = api.predict("dog", terms=pandas.Series(dtype=float))
+    assert pickle.loads(pickle.dumps(response)) == response
+
+
 def test_the_services_in_turn_give_what_a_whole_query_gives(api, banana):
     [whole] = api.predict("tractor", k=24, vectors=True).results
     [mapped] = api.map(np.array([api.embed_text("tractor").results[0].vector])).results
@@ -164,10 +205,8 @@ def test_info_describes_the_bundle(api, model):
         lambda api: api.predict("dog", k="many"),
         lambda api: api.predict("dog", k=2**40),
         lambda api: api.predict("dog", colour="red"),
-        lambda api: api.predict([None]),
-        lambda api: api.predict([object()]),
+        lambda api: api.predict(pandas.DataFrame({"word": ["dog"]})),
         lambda api: api.predict("dog", terms={"cat": 1}),
-        lambda api: api.label(42),
         lambda api: api.map([[float("nan")]]),
         lambda api: api.search([[1.0]], kind="other"),
     ],

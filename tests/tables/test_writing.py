@@ -1,4 +1,5 @@
 import csv
+import datetime
 import json
 
 import openpyxl
@@ -84,3 +85,12 @@ def test_what_a_sheet_cannot_hold_is_refused_and_not_cut(tmp_path):
     with pytest.raises(LimitExceeded, match='row 2 has more in "word"'):
         write_rows(tmp_path / "a.xlsx", [{"word": "a" * 32_768}])
     assert not list(tmp_path.iterdir())
+
+
+def test_numbers_and_dates_that_were_read_as_text_can_be_summed_and_sorted(tmp_path):
+    cells = ["12", "-0.25", "1.50", "1e-07", "2024-02-29", "2023-02-29", "1" * 16, "0." + "1" * 20]
+    write_rows(tmp_path / "a.xlsx", [{"cell": cell} for cell in cells])
+    _, *written = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]
+    values = [12, -0.25, 1.5, 1e-7, datetime.datetime(2024, 2, 29), *cells[-3:]]
+    assert [cell.value for cell in written] == values
+    assert written[2].number_format == "0.00"

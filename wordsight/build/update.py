@@ -84,12 +84,16 @@ def update(
         order = list({file.id: None for file in kept} | ids)
         write_files(draft, files, order, parts)
         fit(draft, known, files, texts, settings)
+        if draft.fields.get("labelling") and {f.concept for f in known} != {
+            f.concept for f in files
+        }:
+            log.warning("The labels have changed. Run `train-labeller` for `label` to follow them.")
     if restore:
         bundle.change_removals(restore=[file.id for file in found])
     for folder in {part.parent for part in parts}:
         shutil.rmtree(folder, ignore_errors=True)
     withheld = sum(file.id in removed for file in found)
-    new, gone = len(order) - len(kept), len(old) - len(kept)
+    new, gone = len(order) - len(kept), sum(f.id not in ids and f.id not in removed for f in old)
     return Report(bundle.pointer().stamp, len(order), new, gone, withheld, skipped)
 
 
@@ -154,15 +158,20 @@ def _read_source(
 def _merge(
     known: list[File], found: list[File], skipped: list[tuple[str, str]], adding: bool
 ) -> list[File]:
+    source = found[0].source if found else None
     if adding:
-        # A file that `build` mirrors stays so, even when it is added again.
-        mirrored = {(f.source, f.path) for f in known if not f.added}
-        found = [f._replace(added=False) if (f.source, f.path) in mirrored else f for f in found]
+        # The source that `build` mirrors stays so, whichever command brings its files.
+        if any(f.source == source and not f.added for f in known):
+            found = [f._replace(added=False) for f in found]
         return list({(f.source, f.path): f for f in [*known, *found]}.values())
     ids = {file.id for file in found}
     # A file that is still there but cannot be read just now has not been deleted.
     unread = {path for path, _ in skipped}
-    return found + [f for f in known if (f.id not in ids if f.added else f.path in unread)]
+    return found + [
+        f
+        for f in known
+        if (f.id not in ids if f.added and f.source != source else f.path in unread)
+    ]
 
 
 def _no_pictures(

@@ -10,6 +10,7 @@ from pathlib import Path
 import xxhash
 from pydantic import ValidationError
 
+from wordsight.addresses import shown
 from wordsight.bundle.draft import Draft
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, content_digest, damaged
@@ -134,6 +135,12 @@ class Bundle:
         documents = [f"versions/{pointer.version}.json"]
         documents += [f"removals/{pointer.removals}.txt"] if pointer.removals else []
         with Location(url, self._settings.cache_dir).remote() as (filesystem, prefix):
+            # Only a bundle that is written in place has locks. This is also a swap of arguments.
+            if any(filesystem.exists(f"{prefix}/{name}.lock") for name in ("writer", "pointer")):
+                raise InvalidInput(
+                    f"{shown(url)} is a bundle of its own and not a published copy, so it is left "
+                    "as it is. Name the destination as URL, and the source with --bundle."
+                )
             for folder in ("objects", "versions", "removals"):
                 filesystem.makedirs(f"{prefix}/{folder}", exist_ok=True)
             there = filesystem.find(f"{prefix}/objects", detail=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, StoredFile, damaged, file_digest
+from wordsight.errors import BadBundle
 from wordsight.files import read_arrow
 from wordsight.results import Encoder, Info
 from wordsight.space import Space
@@ -36,14 +37,20 @@ class Files:
         stored = self.files[name].object
         try:
             path = self.location.fetch(f"objects/{stored}")
+            path.stat()
             if stored not in self._checked and file_digest(path) != path.stem:
                 if self.location.is_url:
                     path.unlink()
                 raise damaged(self.title, f"{name} (objects/{stored}) does not match its checksum")
         except FileNotFoundError:
+            if self.is_pruned():
+                raise BadBundle(f"{self.title} was pruned while in use. Start again.") from None
             raise damaged(self.title, f"{name} (objects/{stored}) is missing") from None
         self._checked.add(stored)
         return path
+
+    def is_pruned(self) -> bool:
+        return False
 
     def array(self, name: str) -> np.ndarray[Any, Any]:
         """A read-only, memory-mapped array."""
@@ -68,6 +75,10 @@ class Version(Files):
         self.manifest = manifest
         self.removed = removed
         self.text, self.vision = manifest.text, manifest.vision
+
+    def is_pruned(self) -> bool:
+        manifest = self.location.root / "versions" / f"{self.manifest.version}.json"
+        return not (self.location.is_url or manifest.exists())
 
     @cached_property
     def space(self) -> Space:

@@ -76,8 +76,9 @@ def as_file(picture: Image.Image) -> bytes:
     try:
         picture.load()  # a TIFF turns itself upright here, and a copy would not know
         _normalised(picture.copy(), _IN_MEMORY_SIDE, _turn(picture)).save(out, "BMP")
-    except (OSError, ValueError) as error:
-        raise UnreadablePicture(f"The PIL image cannot be read: {error}.") from None
+    except (OSError, ValueError, AssertionError) as error:
+        reason = str(error) or "its file was closed before it was loaded"
+        raise UnreadablePicture(f"The PIL image cannot be read: {reason}.") from None
     return out.getvalue()
 
 

@@ -1,8 +1,9 @@
 """What is known of each picture: its files, label, thumbnail and features, and who may see it."""
 
 import json
+import unicodedata
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,9 @@ class Catalogue:
     def _passing(self, labels: tuple[str, ...], path_prefix: str) -> Mask:
         import pyarrow.compute as pc
 
-        passed = pc.starts_with(self._files["path"], path_prefix)
+        # An accent is one character as people type it, and two in names from macOS.
+        forms = {path_prefix, *(unicodedata.normalize(f, path_prefix) for f in ("NFC", "NFD"))}
+        passed = reduce(pc.or_, (pc.starts_with(self._files["path"], form) for form in forms))
         if labels:
             wanted = pc.utf8_lower(pa.array(labels))
             shown, given = (

@@ -1,9 +1,12 @@
 """Reading and writing spreadsheets' own files."""
 
 import datetime
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +19,11 @@ from wordsight.tables.grids import TOP_ROWS, GridTable, Row, is_blank, likely_he
 from wordsight.tables.table import Table, as_text
 
 # Excel's own limits. The header takes a row.
-_MOST_ROWS, _LONGEST_CELL, _EXACT_BELOW = 2**20 - 1, 32_767, 10**15
+_MOST_ROWS, _LONGEST_CELL = 2**20 - 1, 32_767
+_NUMBER = re.compile(
+    r"-?(0|[1-9]\d{0,14})(\.(?P<decimals>\d{1,20}))?(?P<power>e-\d\d)?", flags=re.ASCII
+)
+_DATE = re.compile(r"(19[1-9]|2\d\d)\d-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d)?", flags=re.ASCII)
 
 
 def workbook_table(address: str, expect: Collection[str]) -> Table:
@@ -72,7 +79,7 @@ def check_rows(count: int) -> None:
 
 
 def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    """One sheet, a row at a time. Text is stored as text, so it is never a formula or a date."""
+    """One sheet, a row at a time. No cell is a formula."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -80,12 +87,14 @@ def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBat
         book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
+        style = cache(lambda form: book.add_format({"num_format": form}))
+        header = [(name, "General") for name in schema.names]
         rows = (row for batch in batches for row in zip(*map(_cells, batch.columns), strict=True))
-        for number, row in enumerate(chain([schema.names], rows)):
+        for number, row in enumerate(chain([header], rows)):
             check_rows(number)
-            for place, cell in enumerate(row):
+            for place, (cell, form) in enumerate(row):
                 if not isinstance(cell, str):
-                    sheet.write(number, place, cell)
+                    sheet.write(number, place, cell, style(form))
                 elif cell and sheet.write_string(number, place, cell):
                     raise LimitExceeded(
                         f"A sheet's cell holds {_LONGEST_CELL:,} characters, and row {number + 1} "
@@ -97,10 +106,22 @@ def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBat
             raise error.args[0] from None  # the OSError, such as a full disk
 
 
-def _cells(column: pa.Array) -> list[Any]:
-    """Numbers and truth values as themselves, where a sheet can hold them exactly."""
-    kind, texts = column.type, as_text(column)
-    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
-        return texts
-    pairs = zip(column.to_pylist(), texts, strict=True)
-    return [cell if cell is not None and abs(cell) < _EXACT_BELOW else text for cell, text in pairs]
+def _cells(column: pa.Array) -> list[tuple[Any, str]]:
+    if pa.types.is_boolean(column.type):
+        return [("" if cell is None else cell, "General") for cell in column.to_pylist()]
+    return [_typed(text) for text in as_text(column)]
+
+
+def _typed(text: str) -> tuple[Any, str]:
+    """A value and its format: a number or a date where a sheet shows it as it was, or else text.
+
+    So a column can be summed or sorted, and 007 and a long id keep their digits.
+    """
+    if (number := _NUMBER.fullmatch(text)) and Decimal(repr(float(text))) == Decimal(text):
+        zeros = number["decimals"] if text.endswith("0") and not number["power"] else None
+        return float(text), f"0.{'0' * len(zeros)}" if zeros else "General"
+    if date := _DATE.fullmatch(text):
+        with suppress(ValueError):
+            form = "yyyy-mm-dd hh:mm:ss" if date["time"] else "yyyy-mm-dd"
+            return datetime.datetime.fromisoformat(text), form
+    return text, "General"

@@ -1,6 +1,6 @@
 """Any number of items → requests within the server's limits → one response."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,8 +8,7 @@ import msgspec
 
 from wordsight_client.connection import Connection
 from wordsight_client.errors import InvalidInput, LimitExceeded, Unavailable
-from wordsight_client.pictures import Picture
-from wordsight_client.results import Failure, Info, ItemT, Response
+from wordsight_client.results import Info, ItemT, Response
 
 # Each request must end within one timeout, and its pictures are all in memory at once.
 PICTURES_AT_ONCE = 32
@@ -65,9 +64,7 @@ class Batches:
                     versions.add(response.version)
                     answers = iter(response.results)
                 results += [
-                    kind(error=Failure(each.code, str(each)))
-                    if isinstance(each, InvalidInput)
-                    else next(answers)
+                    _failed(kind, each) if isinstance(each, InvalidInput) else next(answers)
                     for each in batch
                 ]
             if len(versions) < 2:
@@ -76,6 +73,10 @@ class Batches:
                 )
             await self._connection.pause(attempt)
         raise Unavailable("The server's version kept changing. Ask for fewer items at a time.")
+
+
+def _failed(kind: type[ItemT], error: InvalidInput) -> ItemT:
+    return msgspec.convert({"error": {"code": error.code, "message": str(error)}, "text": ""}, kind)
 
 
 def _read(items: list[Any], read: Reader, max_bytes: int) -> Iterator[Any]:
@@ -88,11 +89,6 @@ def _read(items: list[Any], read: Reader, max_bytes: int) -> Iterator[Any]:
         if place and total > min(BYTES_AT_ONCE, max_bytes):
             return
         yield fields
-
-
-def many(items: Any) -> list[Any]:
-    single = isinstance(items, str | bytes | Picture) or not isinstance(items, Iterable)
-    return [items] if single else list(items)
 
 
 def plain(fields: Any) -> Any:

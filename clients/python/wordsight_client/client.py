@@ -7,9 +7,10 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from wordsight_client import results
-from wordsight_client.batches import Batches, Reader, many
+from wordsight_client.batches import Batches, Reader
 from wordsight_client.connection import DEFAULT_URL, Connection, Options
 from wordsight_client.errors import NotFound, WordsightError
+from wordsight_client.items import as_pair, as_text, is_number, is_text, many, shown_text
 from wordsight_client.pictures import PictureLike, fields_of, name_of
 from wordsight_client.results import ItemT, Response
 from wordsight_client.waiting import Blocking, Yielding, finish
@@ -54,21 +55,22 @@ class _Base:
         operation: str,
         kind: type[ItemT],
         field: str,
-        items: Any,
+        items: list[Any],
         read: Reader | None = None,
         /,
         **options: Any,
     ) -> Response[ItemT]:
         if "labels" in options:
             options["labels"] = [] if options["labels"] is None else many(options["labels"])
-        items = many(items)
         if "terms" in options:
             response = await self._batches.one(operation, kind, options | {field: items})
         else:
-            response = await self._batches.all(operation, kind, field, items, options, read)
-        if "path" in kind.__struct_fields__:
-            for item, result in zip(items, response.results, strict=True):
-                result.path = name_of(item)  # type: ignore[attr-defined]
+            sent = [as_text(item) for item in items] if field == "texts" else items
+            response = await self._batches.all(operation, kind, field, sent, options, read)
+            for name, echo in (("path", name_of), ("text", shown_text)):
+                if name in kind.__struct_fields__:
+                    for item, result in zip(items, response.results, strict=True):
+                        setattr(result, name, echo(item))
         response.show_with(self._thumbnails)
         return response
 
@@ -102,9 +104,9 @@ class AsyncClient(_Base):
     ) -> Response[results.Prediction]:
         """The pictures that fit each text, or one weighted sum: {"horse": 1, "brown": -1}."""
         options = {"k": k, "explain": explain, "vectors": vectors, **search}
-        if terms:
+        if terms is not None and len(terms):
             options["terms"] = [{"text": text, "weight": weight} for text, weight in terms.items()]
-        return await self._ask("predict", results.Prediction, "texts", texts, **options)
+        return await self._ask("predict", results.Prediction, "texts", many(texts), **options)
 
     async def similar(
         self,
@@ -115,7 +117,7 @@ class AsyncClient(_Base):
     ) -> Response[results.Similar]:
         """The gallery's pictures that look most like each picture."""
         return await self._ask(
-            "similar", results.Similar, "pictures", pictures, fields_of, k=k, **search
+            "similar", results.Similar, "pictures", many(pictures), fields_of, k=k, **search
         )
 
     async def label(
@@ -123,31 +125,35 @@ class AsyncClient(_Base):
     ) -> Response[results.Labelling]:
         """Each picture's most probable labels, and the words nearest to its meaning."""
         return await self._ask(
-            "label", results.Labelling, "pictures", pictures, fields_of, k=k, vectors=vectors
+            "label", results.Labelling, "pictures", many(pictures), fields_of, k=k, vectors=vectors
         )
 
     async def compare(self, pairs: Iterable[tuple[str, str]]) -> Response[results.Score]:
         """How alike the things that two words name would look."""
-        asked = [{"word": word, "word2": other} for word, other in pairs]
+        asked = [as_pair(pair, "word2", as_text) for pair in many(pairs, is_text)]
         return await self._ask("score", results.Score, "pairs", asked)
 
     async def fit(self, pairs: "Iterable[tuple[str, PictureLike]]") -> Response[results.Score]:
         """How well each word fits its picture: the score that it would get as a match."""
-        return await self._ask("score", results.Score, "pairs", pairs, _word_and_picture)
+        return await self._ask(
+            "score", results.Score, "pairs", many(pairs, is_text), _word_and_picture
+        )
 
     async def embed_text(self, texts: str | Iterable[str]) -> Response[results.Embedding]:
         """Each text's language vector."""
-        return await self._ask("embed/text", results.Embedding, "texts", texts)
+        return await self._ask("embed/text", results.Embedding, "texts", many(texts))
 
     async def embed_image(
         self, pictures: "PictureLike | Iterable[PictureLike]"
     ) -> Response[results.Embedding]:
         """Each picture's raw features."""
-        return await self._ask("embed/image", results.Embedding, "pictures", pictures, fields_of)
+        return await self._ask(
+            "embed/image", results.Embedding, "pictures", many(pictures), fields_of
+        )
 
     async def map(self, vectors: Iterable[Sequence[float]]) -> Response[results.Embedding]:
         """Each language vector's predicted visual vector."""
-        return await self._ask("map", results.Embedding, "vectors", vectors)
+        return await self._ask("map", results.Embedding, "vectors", many(vectors, is_number))
 
     async def search(
         self,
@@ -159,7 +165,7 @@ class AsyncClient(_Base):
     ) -> Response[results.Matches]:
         """The pictures nearest to each "predicted" vector, or to each picture's "features"."""
         return await self._ask(
-            "search", results.Matches, "vectors", vectors, k=k, kind=kind, **search
+            "search", results.Matches, "vectors", many(vectors, is_number), k=k, kind=kind, **search
         )
 
     async def thumbnail(self, picture_id: str) -> bytes:
@@ -180,10 +186,8 @@ class AsyncClient(_Base):
         await self.close()
 
 
-def _word_and_picture(pair: tuple[str, PictureLike], max_bytes: int) -> Any:
-    word, picture = pair
-    fields = fields_of(picture, max_bytes)
-    return {"word": word, "picture": fields} if isinstance(fields, dict) else fields
+def _word_and_picture(pair: Any, max_bytes: int) -> Any:
+    return as_pair(pair, "picture", lambda picture: fields_of(picture, max_bytes))
 
 
 def _blocking(

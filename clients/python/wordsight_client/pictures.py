@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 
 from msgspec import Struct
 
@@ -30,7 +30,7 @@ class Picture(Struct, kw_only=True, frozen=True):
             raise InvalidInput("Give a picture as exactly one of data, id and features.")
 
 
-PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | Image | Picture"
+PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image | Picture"
 
 
 def name_of(picture: PictureLike) -> str | None:
@@ -56,11 +56,11 @@ def fields_of(picture: PictureLike, max_bytes: int) -> dict[str, Any] | InvalidI
             return UnreadablePicture(f"The file cannot be opened: {error.strerror}.")
     elif hasattr(picture, "getexif"):
         try:
-            data = _lossless(picture)
-        except (OSError, ValueError) as error:
+            data = _lossless(cast("Image", picture))
+        except (OSError, ValueError, AssertionError) as error:
             return UnreadablePicture(f"The PIL image cannot be read: {error}.")
     else:
-        raise InvalidInput("Give a picture as a path, as bytes or as a PIL image.")
+        return InvalidInput("Give a picture as a path, bytes, a binary file or a PIL image.")
     if len(data) > max_bytes:
         return LimitExceeded(f"The picture is over the limit of {max_bytes:,} bytes.")
     return {"data": data}

@@ -161,4 +161,4 @@ def _print_prediction(result: "Prediction") -> None:
 
 def _print_matches(result: "Matches", title: str) -> None:
     rows = [(f"{m.score:.3f}", m.label, m.path, m.id) for m in result.matches or ()]
-    print_table(("",) * 4, rows or [("Nothing here fits.",)], title)
+    print_table(("",) * 4, rows or [("No picture passes the filters.",)], title)

@@ -164,7 +164,9 @@ def _update(bundle: str, source: str, labels: str | None, **options: Any) -> Non
 
     given = {name: value for name, value in options.items() if value is not None}
     if labels:
-        given["labels"] = None if labels == "none" else labels
+        given["labels"] = {"none": None, "folder": "folders", "folders": "folders"}.get(
+            labels.lower(), labels
+        )
     report = update(_open(bundle), source, read_settings(), **given)
     for path, reason in report.skipped:
         typer.echo(plain(f"Skipped {path}: {reason}"), err=True)
