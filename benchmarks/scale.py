@@ -17,6 +17,7 @@ from benchmarks.workload import Workload
 from tests.servers import running_server, wait_for
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Bundle
+from wordsight.ray_runtime import environment
 from wordsight.settings import Settings
 
 HEADER = ["Work", "n", "Time", "Time at 10 n", "Growth"]
@@ -107,8 +108,11 @@ def _commands(load: Workload, scratch: Path) -> Iterator[list[str]]:
     def predict(count: int) -> None:
         command(*WORDSIGHT, "predict", load.new_words[0], "--bundle", scratch / str(count))
 
-    yield grown("First `build` with n static vectors (random)", 68_500, build, 1, warm=0)
-    yield grown("Cold `predict` with n static vectors", 68_500, predict, load.rounds)
+    # A cache that holds the text encoder's conversion, and nothing of an earlier run's vectors.
+    shutil.copytree(Settings().cache_dir / "onnx", scratch / "cache" / "onnx")
+    with environment({"WORDSIGHT_CACHE_DIR": str(scratch / "cache")}):
+        yield grown("First `build` with n static vectors (random)", 68_500, build, 1, warm=0)
+        yield grown("Cold `predict` with n static vectors", 68_500, predict, load.rounds)
 
 
 def _write_vectors(path: Path, words: list[str], count: int) -> None:

@@ -48,15 +48,14 @@ class _Handler(logging.Handler):
 def _write(file: Path | None) -> None:
     while True:
         time.sleep(0.1)
-        while _lines:
-            # Several processes share the file, and a pipe keeps only small writes whole.
-            block = _lines.popleft()
-            while _lines and len(block) + len(_lines[0]) <= 4096:
-                block += _lines.popleft()
-            # Opened each time, so that the file can be rotated.
-            with (
-                suppress(OSError),
-                file.open("ab") if file else nullcontext(sys.stderr.buffer) as out,
-            ):
+        if not _lines:
+            continue
+        # Opened each time, so that the file can be rotated.
+        with suppress(OSError), file.open("ab") if file else nullcontext(sys.stderr.buffer) as out:
+            while _lines:
+                # Several processes share the file, and a pipe keeps only small writes whole.
+                block = _lines.popleft()
+                while _lines and len(block) + len(_lines[0]) <= 4096:
+                    block += _lines.popleft()
                 out.write(block)
                 out.flush()

@@ -23,17 +23,17 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        before = self.cycle
         self._header_bytes += len(data)
         super().data_received(data)
-        if self._header_bytes > MAX_HEADER_BYTES:
+        if self.cycle is not before:  # a request's headers have ended
+            self._header_bytes = 0
+            if self._timer:
+                self._stop_timer()
+        elif self._header_bytes > MAX_HEADER_BYTES:
             self.send_400_response("The headers are too large.")
-        elif self.cycle and self.cycle.response_complete:
+        elif before and before.response_complete:
             self._await_request()
-
-    def on_headers_complete(self) -> None:
-        self._header_bytes = 0
-        self._stop_timer()
-        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
