@@ -14,13 +14,13 @@ from wordsight.build.files import File, read_files, write_files
 from wordsight.build.fitting import fit
 from wordsight.build.gallery import write_head
 from wordsight.build.options import DEFAULT_TEXT, DEFAULT_VISION, BuildOptions
-from wordsight.bundle import Bundle, Draft, EncoderSpec
+from wordsight.bundle import Bundle, Draft
 from wordsight.errors import InvalidInput
 from wordsight.files import read_arrow
 from wordsight.pictures.sources import Entry, list_entries
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
-from wordsight.vision.encoder import load_encoder
+from wordsight.vision.encoder import Encoder, load_encoder
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +65,14 @@ def update(
             raise _no_pictures(source, draft)
         if not adding:
             options.store(draft)
-        vision_spec = _choose_vision(draft, vision, options, before, settings)
+        # Held, so that the worker shares it and does not load another.
+        encoder = _choose_vision(draft, vision, options, before, settings)
         texts = _choose_text(draft, text, settings)
 
         old = read_files(draft, "gallery/pictures")
         known = [*old, *read_files(draft, "gallery/copies")]
         removed = frozenset() if restore else bundle.removed()
-        job = Job(vision_spec, options.thumbnail_size, removed | {f.id for f in old}, settings)
+        job = Job(encoder.spec, options.thumbnail_size, removed | {f.id for f in old}, settings)
         found, parts, skipped = _read_source(
             entries, _source_key(source), adding, known, job, bundle.root / "work", ray_address
         )
@@ -84,9 +85,8 @@ def update(
         order = list({file.id: None for file in kept} | ids)
         write_files(draft, files, order, parts)
         fit(draft, known, files, texts, settings)
-        if draft.fields.get("labelling") and {f.concept for f in known} != {
-            f.concept for f in files
-        }:
+        relabelled = {f.concept for f in known} != {f.concept for f in files}
+        if relabelled and draft.fields.get("labelling"):
             log.warning("The labels have changed. Run `train-labeller` for `label` to follow them.")
     if restore:
         bundle.change_removals(restore=[file.id for file in found])
@@ -99,7 +99,7 @@ def update(
 
 def _choose_vision(
     draft: Draft, name: str | None, options: BuildOptions, before: BuildOptions, settings: Settings
-) -> EncoderSpec:
+) -> Encoder:
     encoder = load_encoder(name or (draft.vision if draft.base else DEFAULT_VISION), settings)
     changed = not draft.base or encoder.spec != draft.vision
     if draft.base and (changed or options.thumbnail_size != before.thumbnail_size):
@@ -115,7 +115,7 @@ def _choose_vision(
         draft.drop("labelling/")
         draft.fields |= {"vision": encoder.spec.model_dump(), "labelling": {}}
         write_head(draft, encoder.head())
-    return encoder.spec
+    return encoder
 
 
 def _choose_text(draft: Draft, names: Sequence[str], settings: Settings) -> TextEncoders:
