@@ -1,12 +1,13 @@
 """Superordinates: groups of classes that share one coarse label."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
-from wordsight.tables import heading, read_table
+from wordsight.tables import read_table
 
 log = logging.getLogger(__name__)
 
@@ -72,12 +73,16 @@ def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> tuple
     places: dict[str, set[int]] = {}
     for place, concept in enumerate(concepts):
         for name in (concept, wordnet.shown_name(concept)):
-            places.setdefault(heading(name), set()).add(place)
+            places.setdefault(_key(name), set()).add(place)
     spellings: dict[str, str] = {}
     groups: dict[str, set[int]] = {}
     for member, group in pairs:
-        if group and heading(member) in places:
-            name = spellings.setdefault(heading(group), group)
-            groups.setdefault(name, set()).update(places[heading(member)])
-    absent = [member for member, group in pairs if group and heading(member) not in places]
+        if group and _key(member) in places:
+            name = spellings.setdefault(_key(group), group)
+            groups.setdefault(name, set()).update(places[_key(member)])
+    absent = [member for member, group in pairs if group and _key(member) not in places]
     return {name: sorted(members) for name, members in groups.items()}, absent
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
