@@ -156,7 +156,8 @@ class SimilarRequest(SearchOptions):
 
     def queries(self, settings: Settings) -> list[SimilarQuery]:
         _within_limits(len(self.pictures), "pictures", settings, self.k)
-        return [SimilarQuery(picture, self.search()) for picture in self.pictures]
+        search = self.search()
+        return [SimilarQuery(picture, search) for picture in self.pictures]
 
 
 class LabelRequest(Request):
@@ -215,7 +216,8 @@ class SearchRequest(SearchOptions):
 
     def queries(self, settings: Settings) -> list[VectorQuery]:
         _within_limits(len(self.vectors), "vectors", settings, self.k)
-        return [VectorQuery(vector, self.kind, self.search()) for vector in self.vectors]
+        search = self.search()
+        return [VectorQuery(vector, self.kind, search) for vector in self.vectors]
 
 
 def clean_text(text: str, settings: Settings) -> Outcome[str]:

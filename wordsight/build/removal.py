@@ -44,8 +44,9 @@ def remove(bundle: Bundle, names: Sequence[str]) -> int:
 def erase_removed(bundle: Bundle, settings: Settings) -> None:
     """Rewrite the current version without the thumbnails, features and paths of removals."""
     version = bundle.open()
-    stored = version.table("gallery/pictures")["id"]
-    if version.location.is_url or version.removed.isdisjoint(stored.to_pylist()):
+    if version.location.is_url or not version.removed:
+        return
+    if version.removed.isdisjoint(version.table("gallery/pictures")["id"].to_pylist()):
         return
     from wordsight.build.fitting import fit
     from wordsight.text.encoders import TextEncoders

@@ -135,7 +135,7 @@ class Bundle:
         documents = [f"versions/{pointer.version}.json"]
         documents += [f"removals/{pointer.removals}.txt"] if pointer.removals else []
         with Location(url, self._settings.cache_dir).remote() as (filesystem, prefix):
-            # Only a bundle that is written in place has locks. This is also a swap of arguments.
+            # Only a bundle that is written in place has locks. A published copy has none.
             if any(filesystem.exists(f"{prefix}/{name}.lock") for name in ("writer", "pointer")):
                 raise InvalidInput(
                     f"{shown(url)} is a bundle of its own and not a published copy, so it is left "

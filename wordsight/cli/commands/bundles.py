@@ -147,13 +147,14 @@ def publish(
 
 def _open(address: str, *, erased: bool = False) -> "Bundle":
     """With `erased`, its current version holds nothing of a removed picture."""
-    from wordsight.build.removal import erase_removed
     from wordsight.bundle import Bundle
     from wordsight.settings import read_settings
 
     settings = read_settings()
     bundle = Bundle(address, settings)
     if erased:
+        from wordsight.build.removal import erase_removed
+
         erase_removed(bundle, settings)
     return bundle
 
