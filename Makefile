@@ -20,7 +20,7 @@ lint: $(VENV)/.dev  ## Check style, types and the layers
 
 protos: $(VENV)/.dev  ## Regenerate the stubs, the OpenAPI document and the TypeScript types
 	$(BIN)/python -m protos.generate clients/python/wordsight_client/stubs
-	$(BIN)/python -m wordsight_services.gateway.openapi > docs/openapi.json
+	$(BIN)/python -m wordsight_services.gateway.rest.openapi > docs/openapi.json
 	cd clients/typescript && npm install --no-audit --no-fund --ignore-scripts && npm run generate
 
 chaos: $(VENV)/.dev  ## Kill, freeze and republish under load

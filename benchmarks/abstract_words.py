@@ -13,7 +13,7 @@ import xxhash
 from PIL import Image, ImageDraw, ImageOps
 from scipy.stats import binomtest
 
-from wordsight.build.gallery import read_gallery
+from wordsight.build.collection import read_collection
 from wordsight.model import Model
 from wordsight.tables import read_table
 
@@ -53,7 +53,7 @@ def _trials(model: Model, norms: Path) -> list[Trial]:
     nouns = sorted((float(rating), word) for word, rating, kind in columns if kind == "Noun")
     random = np.random.default_rng(0)
     words = [nouns[row][1] for row in random.choice(len(nouns) // 2, WORDS, replace=False)]
-    ids = sorted(read_gallery(model.version).ids)
+    ids = sorted(read_collection(model.version).ids)
     trials = []
     for result in model.predict(words, k=1).results:
         assert result.matches

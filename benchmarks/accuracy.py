@@ -20,7 +20,7 @@ from wordsight.bundle import Bundle
 from wordsight.cli.output import print_table
 from wordsight.model import Model
 from wordsight.settings import Settings
-from wordsight.studies.evaluation.study import Plan, Study
+from wordsight.studies.evaluation.study import Study, StudyOptions
 from wordsight.studies.evaluation.truth import Ratings, read_ratings
 from wordsight.tables import write_rows
 
@@ -37,7 +37,7 @@ class Figures:
 
     def photos(self) -> None:
         data = self.data
-        plan = Plan(
+        plan = StudyOptions(
             truth=str(data / "photos-1000.csv"),
             pairs=str(data / "visual-similarity.csv"),
             is_a=data / "wordnet-is-a.txt",
@@ -45,7 +45,7 @@ class Figures:
         for name, text in self.texts.items():
             model = self._bundle("photos", name, "photos-1000", text=text)
             _evaluate(f"photos-1000, {name}", model, plan)
-            untuned = Plan(pairs=self._untuned_pairs(), recipes=["blend"])
+            untuned = StudyOptions(pairs=self._untuned_pairs(), recipes=["blend"])
             _evaluate(f"The pairs that no setting was chosen on, {name}", model, untuned)
 
     def labels(self) -> None:
@@ -66,7 +66,7 @@ class Figures:
         for short, vision in (("tiny-vit", DEFAULT_VISION), ("tiny-dino", SELF_SUPERVISED)):
             source = "tiny-imagenet-200x50.tar.gz"
             model = self._bundle(short, name, source, text=text, labels="folders", vision=vision)
-            _evaluate(f"Tiny ImageNet, {vision}, {name}", model, Plan(min_pictures=50))
+            _evaluate(f"Tiny ImageNet, {vision}, {name}", model, StudyOptions(min_pictures=50))
 
     def abstract(self) -> None:
         model = self._bundle("photos", "default", "photos-1000")
@@ -90,7 +90,7 @@ class Figures:
         return str(self.work / "untuned-pairs.csv")
 
 
-def _evaluate(title: str, model: Model, plan: Plan) -> None:
+def _evaluate(title: str, model: Model, plan: StudyOptions) -> None:
     found = Study(model.version, plan, model.settings).run()
     print(f"\n{title}", *found.notes, sep="\n")
     for header, rows in (found.retrieval_table(), found.pairs_table()):

@@ -13,8 +13,8 @@ import wordsight
 from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
-from wordsight.arrays import unit
-from wordsight.build.gallery import read_gallery
+from wordsight.build.collection import read_collection
+from wordsight.vectors.arrays import unit
 
 WORDSIGHT = (sys.executable, "-m", "wordsight")
 PLAIN = (sys.executable, "-m", "benchmarks.rivals.plain")
@@ -46,7 +46,7 @@ def _build(title: str, source: Path, load: Workload) -> Iterator[Row]:
         turns = {"": build, "timm, DataLoader": lambda: command(*PLAIN, "build", source, features)}
         seconds = interleaved(turns, rounds=load.rounds, warm=0)
         model = wordsight.load(bundle)
-        gallery = read_gallery(model.version)
+        gallery = read_collection(model.version)
         paths = [file.path for file in gallery.files[: len(gallery.ids)]]
         place = {path.name: row for row, path in enumerate(sorted(source.iterdir()))}
         expected = np.load(features)[[place[path] for path in paths]]

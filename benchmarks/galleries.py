@@ -11,9 +11,9 @@ import pyarrow as pa
 from wordsight.build.files import File, write_files
 from wordsight.bundle import Draft
 from wordsight.bundle.parts import part_schema
-from wordsight.files import write_arrow
 from wordsight.retrieval.indexing import write_index, write_lookup
-from wordsight.space import Space
+from wordsight.storage.files import write_arrow
+from wordsight.vectors.space import Space
 
 
 def write_gallery(

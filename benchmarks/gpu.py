@@ -21,8 +21,7 @@ from sentence_transformers import SentenceTransformer
 import wordsight
 from benchmarks.timing import interleaved
 from wordsight import wordnet
-from wordsight.arrays import Array, unit
-from wordsight.build.gallery import Gallery, write_head
+from wordsight.build.collection import Collection, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, Version
@@ -32,6 +31,7 @@ from wordsight.mapping.stage import Mapper
 from wordsight.retrieval.gpu import TorchIndex
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
+from wordsight.vectors.arrays import Array, unit
 from wordsight.vision.encoder import Encoder, load_encoder
 
 TOLERANCE = 0.01  # of a score, across precisions
@@ -140,7 +140,7 @@ def learnt(
             "labels": 0,
         }
         write_head(draft, vision.head())
-        learn(draft, Gallery(features, names, []), text, BuildOptions(), gpu)
+        learn(draft, Collection(features, names, []), text, BuildOptions(), gpu)
     return bundle.open()
 
 

@@ -13,13 +13,13 @@ from benchmarks.galleries import write_gallery
 from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
-from wordsight.arrays import Array
-from wordsight.build.gallery import read_gallery
+from wordsight.build.collection import read_collection
 from wordsight.bundle import Bundle
 from wordsight.requests import Search
 from wordsight.retrieval.index import extended
 from wordsight.retrieval.stage import Retriever
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 
 COUNT, BLOCK = 1_000_000, 50_000
 
@@ -46,7 +46,7 @@ def synthesise(real: Array) -> np.ndarray:
 def rows(load: Workload) -> Iterator[Row]:
     settings, version = Settings(), load.model.version
     space, folder = version.space, load.work / "million"
-    features = synthesise(read_gallery(version).features.astype(np.float32))
+    features = synthesise(read_collection(version).features.astype(np.float32))
     shutil.rmtree(folder, ignore_errors=True)
     bundle, started = Bundle(shutil.copytree(load.bundle, folder), settings), time.perf_counter()
     with bundle.writing() as draft:

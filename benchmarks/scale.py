@@ -17,7 +17,7 @@ from benchmarks.workload import Workload
 from tests.servers import running_server, wait_for
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Bundle
-from wordsight.ray_runtime import environment
+from wordsight.cluster.runtime import environment
 from wordsight.settings import Settings
 
 HEADER = ["Work", "n", "Time", "Time at 10 n", "Growth"]

@@ -20,11 +20,11 @@ from wordsight.build import update
 from wordsight.build.encoding import Job
 from wordsight.bundle import Bundle
 from wordsight.bundle.parts import PART, part_schema
-from wordsight.files import write_arrow
 from wordsight.pictures.folders import File
 from wordsight.pictures.sources import Entry
 from wordsight.retrieval import indexing
 from wordsight.settings import Settings
+from wordsight.storage.files import write_arrow
 
 SMALL, LARGE = 60_000, 260_000
 KINDS = {

@@ -14,9 +14,9 @@ from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
 from tests.servers import Server
 from wordsight.bundle import Bundle
+from wordsight.model.local_stages import local_pipeline, run
 from wordsight.requests import LabelQuery, Picture, Search, WordQuery
 from wordsight.settings import Settings
-from wordsight.stages import local_pipeline, run
 
 WORDS = ("fox", "frog", "jealousy", "winter", "apple", "speed", "doctor", "lorry")
 K = 3

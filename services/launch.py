@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from wordsight.bundle import Bundle
+from wordsight.cluster.runtime import connected, environment
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Unavailable
-from wordsight.ray_runtime import connected, environment
 from wordsight.results import Prediction
 from wordsight.settings import Deployment, ServerSettings
 
 from .gateway.access import Access
-from .gateway.cache import connect
+from .gateway.dispatch.cache import connect
 from .gateway.ports import authority, bind, check_certificate, reserved
 from .redis_server import private_redis
 

@@ -22,8 +22,8 @@ from wordsight.errors import (
     Unavailable,
     WordsightError,
 )
+from wordsight.model.local_stages import load_stage
 from wordsight.settings import DeploymentName, ServerSettings, Settings, read_server_settings
-from wordsight.stages import load_stage
 
 from . import logs
 

@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 
-from wordsight.ray_runtime import environment, private_environment
+from wordsight.cluster.runtime import environment, private_environment
 
 
 @contextmanager

@@ -21,10 +21,10 @@ VISION = "vit_small_patch16_224.augreg_in21k"
 
 def export(bundle: Path, folder: Path) -> None:
     import wordsight
-    from wordsight.build.gallery import read_gallery
+    from wordsight.build.collection import read_collection
 
     model = wordsight.load(bundle)
-    gallery = read_gallery(model.version)
+    gallery = read_collection(model.version)
     language = model.version.array("experience/language")[::10].astype(np.float32)
     visual = np.array([result.vector for result in model.map(language).results])
     folder.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import signal
 import sys
 
 from benchmarks.rivals.plain import Plain
-from wordsight.ray_runtime import connected
+from wordsight.cluster.runtime import connected
 
 
 class Stage:

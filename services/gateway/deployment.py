@@ -13,10 +13,10 @@ from wordsight.requests import PredictRequest
 from .. import logs
 from ..replica import start_replica
 from . import metrics
-from .answers import Answers
-from .hops import Hop
+from .dispatch.dispatcher import Dispatcher
+from .dispatch.hops import Hop
+from .dispatch.operations import PREDICT
 from .listeners import Listeners
-from .operations import PREDICT
 
 
 class Gateway:
@@ -25,9 +25,9 @@ class Gateway:
         self._settings = start_replica(given)
         patience = self._settings.hop_timeout
         self._hops = {stage: Hop(stage, handle, patience) for stage, handle in stages.items()}
-        self._answers = answers = Answers(self._hops, self._settings)
-        self._versions = answers.versions
-        self._listeners = Listeners(answers)
+        self._dispatcher = dispatcher = Dispatcher(self._hops, self._settings)
+        self._versions = dispatcher.versions
+        self._listeners = Listeners(dispatcher)
         await self._listeners.start()
         await self._versions.start()
         await self._count_replicas()
@@ -42,7 +42,7 @@ class Gateway:
 
     async def predict(self, words: list[str]) -> list[bytes]:
         """For the launcher's examples, which then need no key or certificate."""
-        return (await self._answers.ask(PREDICT, PredictRequest.of(texts=words, k=3))).items
+        return (await self._dispatcher.ask(PREDICT, PredictRequest.of(texts=words, k=3))).items
 
     async def drain(self) -> None:
         if not self._versions.draining:

@@ -5,12 +5,12 @@ import asyncio
 import grpc
 import uvicorn
 
-from .answers import Answers
-from .connections import Connection
+from .dispatch.dispatcher import Dispatcher
+from .grpc.services import add_services
+from .grpc.standards import add_standard_services
 from .ports import authority, bind, check_certificate
-from .rest import application
-from .rpc import add_services
-from .rpc_standards import add_standard_services
+from .rest.connections import Connection
+from .rest.routes import application
 
 GRPC_OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would share the port in silence
@@ -24,13 +24,13 @@ GRPC_OPTIONS = {
 
 
 class Listeners:
-    def __init__(self, answers: Answers) -> None:
-        self._settings = settings = answers.settings
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._settings = settings = dispatcher.settings
         check_certificate(settings)
         self._socket = bind(settings.host, settings.port, "--port")
         self._http = uvicorn.Server(
             uvicorn.Config(
-                application(answers),
+                application(dispatcher),
                 http=Connection,
                 lifespan="off",
                 ws="none",
@@ -51,8 +51,8 @@ class Listeners:
         self._grpc = grpc.aio.server(
             options=[*GRPC_OPTIONS.items(), ("grpc.max_receive_message_length", largest)]
         )
-        add_services(self._grpc, answers)
-        add_standard_services(self._grpc, answers)
+        add_services(self._grpc, dispatcher)
+        add_standard_services(self._grpc, dispatcher)
         bind(settings.host, settings.grpc_port, "--grpc-port").close()
         address = authority(self._socket.getsockname()[0], settings.grpc_port)
         if settings.tls_cert and settings.tls_key:

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from wordsight.build.sources import embed_all
+from wordsight.build.experience import embed_all
 
 TEXTS = [str(number % 700) for number in range(1500)]
 

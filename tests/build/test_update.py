@@ -17,8 +17,8 @@ from wordsight.build.pictograms import draw, pictograms
 from wordsight.build.removal import remove
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
+from wordsight.cluster.runtime import connected
 from wordsight.errors import BadBundle, InvalidInput, NotFound
-from wordsight.ray_runtime import connected
 from wordsight.requests import Picture
 from wordsight.vision.encoder import Encoder
 

@@ -9,8 +9,8 @@ import pytest
 from wordsight_client import AsyncClient, Client
 from wordsight_client import errors as client_errors
 from wordsight_client import results as client_results
-from wordsight_services.gateway.openapi import document
-from wordsight_services.gateway.versions import ServerInfo
+from wordsight_services.gateway.dispatch.versions import ServerInfo
+from wordsight_services.gateway.rest.openapi import document
 
 from protos.generate import stubs
 from tests.needs import program

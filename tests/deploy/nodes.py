@@ -12,7 +12,7 @@ from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
 from tests.clusters import local_cluster
 from tests.servers import free_ports, wait_for
-from wordsight.ray_runtime import environment
+from wordsight.cluster.runtime import environment
 
 KEY = "the-clusters-key"
 PATIENCE = 600

@@ -19,10 +19,10 @@ import wordsight
 from tests import commands
 from tests.deploy.nodes import PATIENCE, kill_node, running_nodes
 from tests.servers import free_ports, wait_for
-from wordsight import chunks
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
-from wordsight.jobs.plan import Plan
+from wordsight.cluster import chunks
+from wordsight.jobs.plan import ScoringPlan
 from wordsight.jobs.scoring import score_table
 
 pytestmark = pytest.mark.timeout(3 * PATIENCE)
@@ -90,7 +90,7 @@ def test_scoring_that_loses_a_worker_matches_local_scoring(
 
     texts = [f"{number} {word}" for number in range(40) for word in WORDS]
     (tmp_path / "words.csv").write_text("\n".join(["word", *texts]))
-    monkeypatch.setattr(Plan, "chunk_rows", 8)
+    monkeypatch.setattr(ScoringPlan, "chunk_rows", 8)
     here = scored("here.csv")
     saved = parts_around_a_death()
     there = scored("there.csv", ray_address=nodes.cluster.address)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tests.needs import program
-from wordsight.ray_runtime import NO_REPORTS, SMALL_LOGS
+from wordsight.cluster.runtime import NO_REPORTS, SMALL_LOGS
 
 DOCKER = Path(__file__).parents[2] / "docker"
 

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import wordsight
-from wordsight.build.gallery import read_gallery
+from wordsight.build.collection import read_collection
 from wordsight.build.labeller import train_labeller
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle
@@ -51,7 +51,7 @@ def labelled(bundle, picture, **options):
 
 def keep_only(bundle, settings, counts):
     store = Bundle(bundle, settings)
-    gallery = read_gallery(store.open())
+    gallery = read_collection(store.open())
     for label, rows in gallery.members().items():
         ids = [gallery.ids[row] for row in rows]
         store.change_removals(remove=ids[counts.get(label, 0) :])

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from wordsight.arrays import unit
 from wordsight.bundle import Bundle, EncoderSpec
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput
@@ -17,7 +16,8 @@ from wordsight.labelling.ranking import highest
 from wordsight.labelling.stage import Labeller
 from wordsight.results import Labelling
 from wordsight.settings import Settings
-from wordsight.space import Space
+from wordsight.vectors.arrays import unit
+from wordsight.vectors.space import Space
 
 RANDOM = np.random.default_rng(0)
 NAMES = ["crane", "thief", "Tabby", "crane", "liar", "kettle"]

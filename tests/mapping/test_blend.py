@@ -12,11 +12,11 @@ from sklearn.linear_model import Ridge
 
 from tests.mapping.worlds import make_model, pictures_of, random_vectors
 from wordsight import wordnet
-from wordsight.arrays import unit
 from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping.memory import Memory, fit_memory
 from wordsight.mapping.stage import WEIGHTS, Mapper, make_map
+from wordsight.vectors.arrays import unit
 
 
 def head_world(concepts=80):

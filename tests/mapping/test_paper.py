@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.mapping.worlds import gallery_of, make_model, pictures_of, random_vectors
-from wordsight.build.sources import label_members
+from wordsight.build.experience import label_members
 from wordsight.errors import InvalidInput
 
 NEW = [f"new{n}" for n in range(12)]

@@ -4,7 +4,7 @@ import numpy as np
 
 import wordsight
 from benchmarks.galleries import write_gallery
-from wordsight.build.gallery import Filing, Gallery, write_head
+from wordsight.build.collection import Collection, Filing, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, EncoderSpec
@@ -38,7 +38,7 @@ def pictures_of(vectors, counts, width=24, noise=0.3):
 
 def gallery_of(features, labels):
     files = [Filing(row, f"{row}.png", label) for row, label in enumerate(labels)]
-    return Gallery(features, [file.path for file in files], files)
+    return Collection(features, [file.path for file in files], files)
 
 
 def make_model(folder, vectors, features, labels, head=None, **options):

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from tests.needs import shared
-from wordsight.arrays import unit
 from wordsight.errors import LimitExceeded, UnreadablePicture
 from wordsight.pictures.decode import decode, thumbnail
+from wordsight.vectors.arrays import unit
 
 pillow_heif.register_heif_opener()
 

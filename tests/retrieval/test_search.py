@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.galleries import write_gallery
-from wordsight.arrays import unit
 from wordsight.bundle import Bundle
 from wordsight.errors import NotFound
 from wordsight.requests import Search
@@ -17,7 +16,8 @@ from wordsight.retrieval import indexing
 from wordsight.retrieval.gpu import FaissGpuIndex
 from wordsight.retrieval.index import Index, extended
 from wordsight.retrieval.stage import Retriever
-from wordsight.space import Space
+from wordsight.vectors.arrays import unit
+from wordsight.vectors.space import Space
 
 COUNT, WIDTH = 3000, 24
 RNG = np.random.default_rng(0)

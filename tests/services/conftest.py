@@ -2,7 +2,7 @@ import grpc
 import pytest
 from google.protobuf import message_factory
 from google.protobuf.json_format import MessageToDict
-from wordsight_services.gateway.rpc import SERVICES
+from wordsight_services.gateway.grpc.services import SERVICES
 
 METHODS = {method.name: method for service in SERVICES for method in service.methods}
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from wordsight_services.gateway.batching import Batcher, Job
+from wordsight_services.gateway.dispatch.batching import Batcher, Job
 
 from wordsight.errors import DeadlineExceeded, Overloaded
 from wordsight.settings import ServerSettings

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 import uvicorn
 from starlette.responses import PlainTextResponse
-from wordsight_services.gateway.connections import Connection
 from wordsight_services.gateway.ports import bind, reserved
+from wordsight_services.gateway.rest.connections import Connection
 
 from tests.servers import free_ports, wait_for
 

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from hypothesis import given
 from hypothesis import strategies as st
-from wordsight_services.gateway.rpc import BATCH_METHODS, SERVICES
-from wordsight_services.gateway.versions import ServerInfo
+from wordsight_services.gateway.dispatch.versions import ServerInfo
+from wordsight_services.gateway.grpc.services import BATCH_METHODS, SERVICES
 from wordsight_services.stubs import wordsight_pb2
 
 from wordsight import results

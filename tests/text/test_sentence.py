@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.errors import InvalidInput, Unavailable
-from wordsight.hub import locate
 from wordsight.settings import Settings
+from wordsight.storage.hub import locate
 from wordsight.text.sentence import SentenceEncoder
 
 TEXTS = ["jealousy", "a dog", "crème brûlée", "the long way round " * 30, "x " * 500, "Tench"]

@@ -5,10 +5,10 @@ import pytest
 import torch
 from PIL import Image
 
-from wordsight.arrays import unit
 from wordsight.build.options import DEFAULT_VISION
 from wordsight.errors import InvalidInput, UnreadablePicture
-from wordsight.hub import locate
+from wordsight.storage.hub import locate
+from wordsight.vectors.arrays import unit
 from wordsight.vision.encoder import load_encoder
 
 

@@ -13,11 +13,11 @@ from PIL import Image
 
 from wordsight.bundle import EncoderSpec
 from wordsight.bundle.parts import part_schema
-from wordsight.chunks import run_chunks
+from wordsight.cluster.chunks import run_chunks
+from wordsight.display.progress import progress
 from wordsight.errors import WordsightError
 from wordsight.pictures.decode import decode, picture_id, thumbnail
 from wordsight.pictures.sources import Entry, read_entries
-from wordsight.progress import progress
 from wordsight.settings import Settings
 
 CHUNK = 256

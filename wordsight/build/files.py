@@ -10,8 +10,8 @@ import pyarrow as pa
 from wordsight import wordnet
 from wordsight.bundle import Draft
 from wordsight.bundle.parts import PART, part_name, part_schema
-from wordsight.files import read_arrow
 from wordsight.pictures.sources import Entry
+from wordsight.storage.files import read_arrow
 
 PICTURES_IN_PART = 2048
 

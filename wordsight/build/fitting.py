@@ -1,7 +1,7 @@
 """Bringing a draft's map and index up to date with its pictures, doing only what changed."""
 
+from wordsight.build.collection import read_collection
 from wordsight.build.files import File
-from wordsight.build.gallery import read_gallery
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Draft
@@ -17,7 +17,7 @@ def fit(
 
     The draft holds the files `after`, with the pictures that were there `before` coming first.
     """
-    gallery, options, base = read_gallery(draft), BuildOptions.stored(draft), draft.base
+    gallery, options, base = read_collection(draft), BuildOptions.stored(draft), draft.base
     old = {file.id for file in before}
     kept, count = old.intersection(gallery.ids), len(gallery.ids)
     history = draft.fields.get("build", {})

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.build.gallery import read_gallery
+from wordsight.build.collection import read_collection
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle, Version
 from wordsight.devices import choose_device
+from wordsight.display.lists import some
+from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import Classifier, write_classifier
 from wordsight.labelling.examples import MIN_PICTURES, Examples, split
@@ -23,9 +25,7 @@ from wordsight.labelling.presets import (
     check_beta,
 )
 from wordsight.labelling.training import read, refit, train
-from wordsight.progress import progress
 from wordsight.settings import Settings, read_settings
-from wordsight.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def read_classes(
     version: Version, preset: PresetName, settings: Settings, *, skip_scarce: bool = False
 ) -> Classes:
     """Refuses a gallery that the preset cannot learn from."""
-    gallery = read_gallery(version)
+    gallery = read_collection(version)
     members = gallery.members()
     counts = {concept: len(rows) for concept, rows in members.items()}
     if not counts:

@@ -8,27 +8,27 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wordsight import wordnet
-from wordsight.build.gallery import Gallery, read_head
+from wordsight.build.collection import Collection, read_head
+from wordsight.build.experience import embed_all
 from wordsight.build.options import BuildOptions
 from wordsight.build.recipes import Learner
-from wordsight.build.sources import embed_all
 from wordsight.bundle import Draft
+from wordsight.display.lists import some
 from wordsight.errors import InvalidInput
 from wordsight.mapping.experience import Experience
 from wordsight.mapping.grounding import VOCABULARY_LIMIT
 from wordsight.mapping.stage import WEIGHTS
-from wordsight.mapping.words import balanced, word_hashes
 from wordsight.settings import Settings
-from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
-from wordsight.wording import some
+from wordsight.vectors.space import Space
+from wordsight.vectors.words import balanced, word_hashes
 
 log = logging.getLogger(__name__)
 
 
 def learn(
     draft: Draft,
-    gallery: Gallery,
+    gallery: Collection,
     text: TextEncoders,
     options: BuildOptions,
     settings: Settings,

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from wordsight.bundle import Draft, Version
-from wordsight.names import Recipe
+from wordsight.display.choices import Recipe
 from wordsight.requests import Checked
 
 DEFAULT_TEXT = "sentence-transformers/all-MiniLM-L6-v2"

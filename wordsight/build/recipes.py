@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
-from wordsight.build.gallery import Gallery
+from wordsight.build.collection import Collection
+from wordsight.build.experience import head_source, label_members, label_source, mean_features
 from wordsight.build.options import BuildOptions
-from wordsight.build.sources import head_source, label_members, label_source, mean_features
 from wordsight.devices import Device
+from wordsight.display.choices import Recipe
 from wordsight.errors import InvalidInput
 from wordsight.mapping import paper
 from wordsight.mapping.blend_fit import fit_blend, fit_space
 from wordsight.mapping.experience import Experience, Rows, Source
 from wordsight.mapping.stage import make_map
-from wordsight.names import Recipe
-from wordsight.space import Space
 from wordsight.text.encoders import TextEncoders
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.space import Space
 from wordsight.wordnet import Head
 
 SPACE_SAMPLE = 20_000
@@ -42,7 +42,7 @@ class Fitted:
 class Learner:
     """Gathers the experience once, so that many fits can share it."""
 
-    gallery: Gallery
+    gallery: Collection
     head: Head | None
     text: TextEncoders
     options: BuildOptions

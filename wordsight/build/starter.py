@@ -27,7 +27,7 @@ def open_bundle(settings: Settings) -> Bundle:
 def _build(starter: Bundle, folder: Path, settings: Settings) -> None:
     from wordsight.build.pictograms import CREDIT, draw, pictograms
     from wordsight.build.update import update
-    from wordsight.files import atomic
+    from wordsight.storage.files import atomic
 
     log.info("Building the starter gallery in %s. This happens once.", starter.root)
     for name, symbol in pictograms().items():

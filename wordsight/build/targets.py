@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.arrays import Array, unit
+from wordsight.build.experience import embed_all
 from wordsight.build.options import DEFAULT_TEXT
-from wordsight.build.sources import embed_all
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
 from wordsight.text.sentence import SentenceEncoder
+from wordsight.vectors.arrays import Array, unit
 
 
 class Targets:

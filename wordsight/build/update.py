@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from wordsight.addresses import absolute, shown
+from wordsight.build.collection import write_head
 from wordsight.build.encoding import Job, encode_entries
 from wordsight.build.files import File, read_files, write_files
 from wordsight.build.fitting import fit
-from wordsight.build.gallery import write_head
 from wordsight.build.options import DEFAULT_TEXT, DEFAULT_VISION, BuildOptions
 from wordsight.bundle import Bundle, Draft
 from wordsight.errors import InvalidInput
-from wordsight.files import read_arrow
 from wordsight.pictures.sources import Entry, list_entries
 from wordsight.settings import Settings
+from wordsight.storage.addresses import absolute, shown
+from wordsight.storage.files import read_arrow
 from wordsight.text.encoders import TextEncoders
 from wordsight.vision.encoder import Encoder, load_encoder
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from wordsight.bundle.encoders import EncoderSpec
 from wordsight.bundle.location import Location
-from wordsight.bundle.manifest import EncoderSpec, StoredFile, file_digest
+from wordsight.bundle.manifest import StoredFile, file_digest
 from wordsight.bundle.version import Files, Version
-from wordsight.files import flush, write_arrow
-from wordsight.space import Space
+from wordsight.storage.files import flush, write_arrow
+from wordsight.vectors.space import Space
 
 
 class Draft(Files):

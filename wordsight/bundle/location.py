@@ -8,9 +8,9 @@ from typing import Any
 
 import xxhash
 
-from wordsight import addresses
 from wordsight.errors import NotFound
-from wordsight.files import atomic
+from wordsight.storage import addresses
+from wordsight.storage.files import atomic
 
 # Another process may be just taking up a newer version.
 _SPARED_SECONDS = 3_600

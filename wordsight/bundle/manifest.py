@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import xxhash
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from wordsight.bundle.encoders import EncoderSpec
+from wordsight.display.choices import Recipe
 from wordsight.errors import BadBundle, InvalidInput, NewerBundle
-from wordsight.names import Recipe
 
 FORMAT = 1
 
@@ -16,15 +17,6 @@ FORMAT = 1
 VersionId = Annotated[str, Field(pattern=r"^[0-9]{6,}-[0-9a-f]{8}$")]
 ObjectName = Annotated[str, Field(pattern=r"^[0-9a-f]{32}\.[a-z0-9]{1,8}$")]
 RemovalsId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
-
-
-class EncoderSpec(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    kind: Literal["sentence", "static", "timm", "transformers", "torchvision"]
-    name: str
-    revision: str = Field(pattern=r"^[0-9A-Za-z_]{1,64}$")
-    width: int = Field(gt=0)
 
 
 class StoredFile(BaseModel):

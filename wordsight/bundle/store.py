@@ -10,14 +10,14 @@ from pathlib import Path
 import xxhash
 from pydantic import ValidationError
 
-from wordsight.addresses import shown
 from wordsight.bundle.draft import Draft
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, content_digest, damaged
 from wordsight.bundle.version import Version
 from wordsight.errors import BadBundle, InvalidInput, NewerBundle, NotFound
-from wordsight.files import atomic, flush
 from wordsight.settings import Settings
+from wordsight.storage.addresses import shown
+from wordsight.storage.files import atomic, flush
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, StoredFile, damaged, file_digest
 from wordsight.errors import BadBundle
-from wordsight.files import read_arrow
 from wordsight.results import Encoder, Info
-from wordsight.space import Space
+from wordsight.storage.files import read_arrow
+from wordsight.vectors.space import Space
 
 
 class Files:

@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from wordsight.errors import InvalidInput, LimitExceeded
-from wordsight.files import atomic, installed_file
 from wordsight.model import Model
 from wordsight.results import Prediction
+from wordsight.storage.files import atomic, installed_file
 
 CELL, GAP, CAPTION, WORD_COLUMN = 160, 12, 22, 170
 MAX_CELLS = 5_000

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.errors import Unavailable
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 
 if TYPE_CHECKING:
     import torch

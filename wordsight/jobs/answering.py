@@ -9,13 +9,13 @@ import pyarrow as pa
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
 from wordsight.jobs.images import pictures_of
-from wordsight.jobs.plan import EXTRA, Plan
+from wordsight.jobs.plan import EXTRA, ScoringPlan
+from wordsight.model.local_stages import local_pipeline, run
 from wordsight.pipeline.outcomes import each, through
 from wordsight.pipeline.protocols import Fields
 from wordsight.requests import LabelQuery, Pair, Search, WordQuery
 from wordsight.results import Labelling
 from wordsight.settings import Settings
-from wordsight.stages import local_pipeline, run
 from wordsight.tables import Batch, as_text
 
 # A row's answer: the fields of each output row that it becomes.
@@ -25,7 +25,7 @@ _NEAREST_WORDS = 5
 
 
 class Answerer:
-    def __init__(self, plan: Plan, bundle: str, stamp: str, settings: Settings) -> None:
+    def __init__(self, plan: ScoringPlan, bundle: str, stamp: str, settings: Settings) -> None:
         self._plan = plan
         self._pipeline = local_pipeline(Bundle(bundle, settings).open(stamp), settings)
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from wordsight.addresses import is_url
 from wordsight.errors import InvalidInput, Outcome, WordsightError
-from wordsight.jobs.plan import Plan
+from wordsight.jobs.plan import ScoringPlan
+from wordsight.model.local_stages import run
 from wordsight.pictures.folders import File
 from wordsight.pictures.listings import file_named
 from wordsight.pictures.sources import read_places
 from wordsight.pipeline import Pipeline
 from wordsight.pipeline.outcomes import each, through
 from wordsight.requests import Picture
-from wordsight.stages import run
+from wordsight.storage.addresses import is_url
 from wordsight.tables import as_text
 
 # Files held in memory at once.
@@ -29,11 +29,13 @@ class _Stored(NamedTuple):
     id: str
 
 
-def named_files(cells: pa.RecordBatch, plan: Plan) -> list[File]:
+def named_files(cells: pa.RecordBatch, plan: ScoringPlan) -> list[File]:
     return [source for source in _sources(cells, plan) if isinstance(source, File)]
 
 
-def pictures_of(cells: pa.RecordBatch, plan: Plan, pipeline: Pipeline) -> list[Outcome[Picture]]:
+def pictures_of(
+    cells: pa.RecordBatch, plan: ScoringPlan, pipeline: Pipeline
+) -> list[Outcome[Picture]]:
     """Each row's picture, as features. One that several rows name is encoded once."""
     sources = _sources(cells, plan)
     distinct = list(dict.fromkeys(sources))
@@ -63,7 +65,7 @@ def _read(sources: list[Any], pipeline: Pipeline) -> Iterator[Outcome[Picture]]:
             yield data if isinstance(data, WordsightError) else Picture(data=data)
 
 
-def _sources(cells: pa.RecordBatch, plan: Plan) -> list[Outcome[File | _Stored | bytes]]:
+def _sources(cells: pa.RecordBatch, plan: ScoringPlan) -> list[Outcome[File | _Stored | bytes]]:
     column = cells.column(plan.places["image"])
     values: list[Any]
     if pa.types.is_struct(column.type) or pa.types.is_binary(column.type):

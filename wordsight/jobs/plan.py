@@ -6,11 +6,11 @@ import orjson
 import pyarrow as pa
 from pydantic import Field
 
-from wordsight.addresses import parent
 from wordsight.bundle import Version
+from wordsight.display.choices import Job
 from wordsight.errors import InvalidInput
-from wordsight.names import Job
 from wordsight.requests import Checked
+from wordsight.storage.addresses import parent
 from wordsight.tables import Table
 
 _NEEDS: dict[Job, tuple[str, ...]] = {
@@ -47,7 +47,7 @@ class Options(Checked):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScoringPlan:
     job: Job
     places: dict[str, int]  # of the columns that the job reads
     k: int
@@ -67,7 +67,7 @@ class Plan:
         return _word_prefixes(self.job)
 
 
-def make_plan(table: Table, options: Options, version: Version, working_folder: str) -> Plan:
+def make_plan(table: Table, options: Options, version: Version, working_folder: str) -> ScoringPlan:
     job = options.job or _job(table, options)
     names = options.column_names()
     hints = {"word": "Name one with --column.", "image": "Name one with --image-column."}
@@ -87,7 +87,7 @@ def make_plan(table: Table, options: Options, version: Version, working_folder: 
     for key, kind in answers.items():
         schema = schema.append(pa.field(named[key], kind))
     folders = (parent(table.address), working_folder)
-    return Plan(job, places, k, options.explain, options.vectors, folders, answers, schema)
+    return ScoringPlan(job, places, k, options.explain, options.vectors, folders, answers, schema)
 
 
 def _job(table: Table, options: Options) -> Job:

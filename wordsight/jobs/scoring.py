@@ -16,18 +16,18 @@ import pyarrow as pa
 import xxhash
 from filelock import FileLock, Timeout
 
-from wordsight.addresses import absolute, is_url, open_file, reaching, stamp_of
 from wordsight.build.starter import open_bundle
-from wordsight.chunks import run_chunks
+from wordsight.cluster.chunks import run_chunks
+from wordsight.display.choices import Job
+from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput, LimitExceeded, WordsightError
-from wordsight.files import flush, read_arrow
 from wordsight.jobs.answering import Answerer
 from wordsight.jobs.images import named_files
-from wordsight.jobs.plan import Options, Plan, make_plan
-from wordsight.names import Job
+from wordsight.jobs.plan import Options, ScoringPlan, make_plan
 from wordsight.pictures.folders import stamps_of
-from wordsight.progress import progress
 from wordsight.settings import Settings, read_settings
+from wordsight.storage.addresses import absolute, is_url, open_file, reaching, stamp_of
+from wordsight.storage.files import flush, read_arrow
 from wordsight.tables import Table, check_writable, read_table, write_batches
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def score_table(
     return summary
 
 
-def _survey(table: Table, plan: Plan, stamp: str, settings: Settings) -> tuple[int, str]:
+def _survey(table: Table, plan: ScoringPlan, stamp: str, settings: Settings) -> tuple[int, str]:
     """Count the rows, and fingerprint all that the answers depend on.
 
     Reading to the end also finds a fault in the file now, and not after hours of work.
@@ -144,7 +144,9 @@ def _work_folder(target: Path, fingerprint: str) -> Iterator[Path]:
         ) from None
 
 
-def _counted(parts: Iterator[Path], plan: Plan, summary: Summary) -> Iterator[pa.RecordBatch]:
+def _counted(
+    parts: Iterator[Path], plan: ScoringPlan, summary: Summary
+) -> Iterator[pa.RecordBatch]:
     with progress("Scoring rows", summary.rows) as advance:
         for number, part in enumerate(parts):
             answered = read_arrow(part)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from wordsight.arrays import Array
 from wordsight.bundle import Draft, Version
+from wordsight.vectors.arrays import Array
 
 # (weights (n_out, n_in), bias (n_out,)), as NumPy arrays or as torch tensors.
 Layer = tuple[Any, Any]

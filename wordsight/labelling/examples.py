@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.arrays import Array
+from wordsight.vectors.arrays import Array
 
 Rows: TypeAlias = NDArray[np.int64]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.arrays import Array
+from wordsight.vectors.arrays import Array
 
 
 class Labels:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Outcome
 from wordsight.labelling.classifier import read_classifier
+from wordsight.labelling.labellers import HeadSource, TrainedSource
 from wordsight.labelling.ranking import ranked
-from wordsight.labelling.sources import HeadSource, TrainedSource
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 
 # Bounds the (pictures × labels) and (pictures × words) matrices.
 BLOCK = 128

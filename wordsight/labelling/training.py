@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordsight.arrays import Array, unit
 from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import Layer, linear, semantic_layer
@@ -16,6 +15,7 @@ from wordsight.labelling.examples import Examples, Rows, Split
 from wordsight.labelling.network import Network
 from wordsight.labelling.presets import Preset
 from wordsight.labelling.ranking import Labels
+from wordsight.vectors.arrays import Array, unit
 
 # Pictures in a pass that only reads.
 BLOCK = 2048

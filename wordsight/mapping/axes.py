@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from wordsight.arrays import Array
+from wordsight.vectors.arrays import Array
 
 
 def principal_axes(blocks: Iterable[Array], rows: int) -> tuple[Array, Array]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.devices import Device
 from wordsight.mapping.memory import Memory
-from wordsight.mapping.words import balanced
+from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.words import balanced
 
 HEAD_NEIGHBOURS, LABEL_NEIGHBOURS = 48, 24
 # A head row alone tells its concept from every other, and says little of which look alike.

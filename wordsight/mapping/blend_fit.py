@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.devices import Device
 from wordsight.mapping.axes import covariance_powers
 from wordsight.mapping.blend import Blend
 from wordsight.mapping.experience import Experience, Rows, Source
 from wordsight.mapping.memory import fit_memory, ridge
-from wordsight.space import Space
+from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.space import Space
 
 # Pictures are multiplied by their covariance to the power −WHITENING. A head row is a linear
 # detector, so it takes the inverse of that, and its product with a picture is unchanged.

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.arrays import Array
-from wordsight.mapping.words import balanced, word_hashes, word_key
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.words import balanced, word_hashes, word_key
 
 Rows = NDArray[np.intp]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.bundle import Version
-from wordsight.mapping.words import balanced
+from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.words import balanced
 
 NEAREST_WORDS = 5
 NEIGHBOURHOOD = 50

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.devices import Device
 from wordsight.mapping.axes import principal_axes
+from wordsight.vectors.arrays import Array, unit
 
 DIMENSIONS = 300
 EXEMPLARS = 20

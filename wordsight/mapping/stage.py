@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.devices import Device, choose_device
+from wordsight.display.choices import Recipe
 from wordsight.errors import InvalidInput, Outcome
 from wordsight.mapping.blend import Blend
 from wordsight.mapping.grounding import Grounding
 from wordsight.mapping.paper import LinearMap
-from wordsight.mapping.words import word_hashes
-from wordsight.names import Recipe
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.words import word_hashes
 
 WEIGHTS = "mapping/weights/"
 

@@ -16,11 +16,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple
 
-from wordsight.addresses import open_file, reaching, shown
 from wordsight.errors import InvalidInput, UnreadablePicture
 from wordsight.pictures.cursors import cursor_before
 from wordsight.pictures.entries import Entry, limited, storable
 from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
+from wordsight.storage.addresses import open_file, reaching, shown
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from wordsight.addresses import parent
 from wordsight.errors import UnreadablePicture
 from wordsight.pictures.cursors import cursor_before
 from wordsight.pictures.entries import Entry, limited
 from wordsight.pictures.folders import Listed
 from wordsight.pictures.listings import LABEL_COLUMNS, file_named
+from wordsight.storage.addresses import parent
 from wordsight.tables import as_text, heading
 from wordsight.tables.parquet import open_parquet
 

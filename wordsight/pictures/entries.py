@@ -28,6 +28,10 @@ class Entry:
     label: str | None = None
     extra: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if self.label else ()
+
 
 def limited(read: Callable[[], bytes], size: int, max_bytes: int) -> bytes:
     if size > max_bytes:

@@ -7,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from wordsight.addresses import (
+from wordsight.errors import InvalidInput, NotFound, WordsightError
+from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, limited, storable
+from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
+from wordsight.storage.addresses import (
     filesystem_of,
     is_url,
     local_stamp,
@@ -16,9 +19,6 @@ from wordsight.addresses import (
     remote_stamp,
     stamp_of,
 )
-from wordsight.errors import InvalidInput, NotFound, WordsightError
-from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, limited, storable
-from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import xxhash
 
-from wordsight.addresses import file_name, is_url, parent, shown
 from wordsight.errors import InvalidInput
 from wordsight.pictures.entries import Entry
 from wordsight.pictures.folders import MISSING, File, stamps_of
+from wordsight.storage.addresses import file_name, is_url, parent, shown
 from wordsight.tables import read_table
 
 log = logging.getLogger(__name__)

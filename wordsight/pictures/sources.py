@@ -10,7 +10,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import xxhash
 
-from wordsight.addresses import absolute, file_name, open_file, reaching, shown, stamp_of
 from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
 from wordsight.pictures.archives import ARCHIVE_SUFFIX, Archive, is_archive, list_archive
 from wordsight.pictures.datasets import list_datasets
@@ -18,6 +17,7 @@ from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, Place, storable
 from wordsight.pictures.folders import File, Listed, is_folder, list_files, pictures_among
 from wordsight.pictures.formats import is_picture
 from wordsight.pictures.listings import label_from_table, list_table
+from wordsight.storage.addresses import absolute, file_name, open_file, reaching, shown, stamp_of
 from wordsight.tables import TABLE_SUFFIXES
 
 __all__ = ["Entry", "list_entries", "read_entries", "read_places"]
@@ -29,17 +29,19 @@ def list_entries(
     source: str | os.PathLike[str],
     *,
     labels: str | os.PathLike[str] | None = None,
+    folders_if_unlabelled: bool = False,
     per_label: int | None = None,
     seed: int = 0,
 ) -> list[Entry]:
     """The pictures of a folder, an archive, a table, a Parquet data set or a single file.
 
     `labels` is "folders" or a table; with neither, a table or data set keeps its own labels.
+    With `folders_if_unlabelled`, a source that has no labels of its own gets its folders' names.
     The order is stable, and is the quickest one to read. An empty source gives an empty list.
     """
     address = absolute(source)
     entries = _list_folder(address) if is_folder(address) else _list_file(address)
-    if labels == "folders":
+    if labels == "folders" or (folders_if_unlabelled and not any(e.label for e in entries)):
         for entry in entries:
             entry.label = _folder_label(entry.path)
     elif labels is not None and entries:

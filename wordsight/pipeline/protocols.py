@@ -7,9 +7,9 @@ already checked them, and never sends an empty batch.
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from wordsight.arrays import Array
 from wordsight.errors import Outcome
 from wordsight.requests import Search
+from wordsight.vectors.arrays import Array
 
 # The fields of the result model that a method names, as a plain dict.
 Fields = dict[str, Any]

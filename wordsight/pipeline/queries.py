@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput, LimitExceeded, Outcome, WordsightError
 from wordsight.pipeline.outcomes import each, through
@@ -32,6 +31,7 @@ from wordsight.results import (
     Similar,
 )
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array, unit
 
 
 class Pipeline:

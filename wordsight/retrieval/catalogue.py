@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.bundle.parts import part_features, part_name
 from wordsight.errors import NotFound, Outcome
 from wordsight.retrieval.index import Mask, Rows
+from wordsight.vectors.arrays import Array
 
 
 class Selection(NamedTuple):

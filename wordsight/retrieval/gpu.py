@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.devices import Device
 from wordsight.retrieval.index import Index, Mask, Rows
+from wordsight.vectors.arrays import Array
 
 _FAISS_GPU_MAX = 2048  # for k
 _SCORES_AT_ONCE = 2**30

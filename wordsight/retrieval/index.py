@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
+from wordsight.vectors.arrays import Array
 
 Rows = np.ndarray[Any, np.dtype[np.int64]]
 Mask = np.ndarray[Any, np.dtype[np.bool_]]

@@ -6,11 +6,11 @@ from typing import Any
 import faiss
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.bundle import Draft
 from wordsight.retrieval.index import Rows, coarse_index, extended, search
 from wordsight.retrieval.prototypes import by_typicality
-from wordsight.space import Space
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.space import Space
 
 EXACT_UP_TO = 50_000
 RECALL, RECALL_AT, RECALL_WORDS = 0.97, 10, 256

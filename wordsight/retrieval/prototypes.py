@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.retrieval.index import Mask, Rows
-from wordsight.space import Space
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.space import Space
 
 _BLOCK = 32_768
 

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.bundle import Version
 from wordsight.devices import choose_device
 from wordsight.errors import Outcome
@@ -16,6 +15,7 @@ from wordsight.retrieval.gpu import on_gpu
 from wordsight.retrieval.index import Index, Mask, Rows, extended
 from wordsight.retrieval.prototypes import Prototypes
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array, unit
 
 Ranking = list[tuple[int, float]]  # picture and score, best first
 

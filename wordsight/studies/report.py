@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wordsight.files import atomic
+from wordsight.storage.files import atomic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from wordsight.addresses import open_file, reaching, shown
 from wordsight.errors import InvalidInput
+from wordsight.storage.addresses import open_file, reaching, shown
 from wordsight.tables.table import Batch, Table
 
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from wordsight.addresses import file_name, is_url, open_file, reaching, shown
 from wordsight.errors import InvalidInput
+from wordsight.storage.addresses import file_name, is_url, open_file, reaching, shown
 from wordsight.tables.parquet import ParquetTable
 from wordsight.tables.table import Table
 from wordsight.tables.text import JsonLines, separated_table

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import orjson
 import pyarrow as pa
 
-from wordsight.addresses import shown
 from wordsight.errors import InvalidInput
+from wordsight.storage.addresses import shown
 
 
 class Batch(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 from pydantic_core import from_json, to_json
 
-from wordsight.addresses import open_file, reaching, shown
 from wordsight.errors import InvalidInput
+from wordsight.storage.addresses import open_file, reaching, shown
 from wordsight.tables.grids import TOP_ROWS, GridTable, Row, likely_header, named_header
 from wordsight.tables.table import Batch, Table, heading
 

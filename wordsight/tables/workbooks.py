@@ -13,8 +13,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from wordsight.addresses import open_file, shown
 from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.storage.addresses import open_file, shown
 from wordsight.tables.grids import TOP_ROWS, GridTable, Row, is_blank, likely_header, named_header
 from wordsight.tables.table import Table, as_text
 

@@ -10,9 +10,9 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from wordsight.addresses import is_url, shown
 from wordsight.errors import InvalidInput
-from wordsight.files import atomic
+from wordsight.storage.addresses import is_url, shown
+from wordsight.storage.files import atomic
 from wordsight.tables.table import as_text, as_values, cell_text
 from wordsight.tables.workbooks import check_rows, write_workbook
 

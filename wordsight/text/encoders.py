@@ -7,13 +7,13 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from wordsight.arrays import Array
 from wordsight.bundle import Draft, EncoderSpec, Version
 from wordsight.errors import InvalidInput, UnknownWord
 from wordsight.settings import Settings
 from wordsight.text import vector_files
 from wordsight.text.sentence import SentenceEncoder
 from wordsight.text.static import PARTS, StaticVectors
+from wordsight.vectors.arrays import Array
 
 _VECTOR_SUFFIXES = {".bin", ".txt", ".tsv", ".vec", ".gz", ".bz2", ".xz", ".zip"}
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from wordsight.arrays import Array, unit
 from wordsight.bundle import EncoderSpec
 from wordsight.devices import Device, choose_device
-from wordsight.files import atomic
-from wordsight.hub import locate
 from wordsight.settings import Settings
+from wordsight.storage.files import atomic
+from wordsight.storage.hub import locate
+from wordsight.vectors.arrays import Array, unit
 
 log = logging.getLogger(__name__)
 

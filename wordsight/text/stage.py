@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.errors import Outcome
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
+from wordsight.vectors.arrays import Array
 
 
 class TextEmbedder:

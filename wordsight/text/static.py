@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from wordsight.arrays import Array
 from wordsight.bundle import EncoderSpec
-from wordsight.files import read_arrow
+from wordsight.storage.files import read_arrow
+from wordsight.vectors.arrays import Array
 
 # What a conversion writes, and a bundle stores under text/<n>/.
 PARTS = {"words": "words.arrow", "vectors": "vectors.npy", "keys": "keys.npy"}

@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput
-from wordsight.files import atomic
-from wordsight.progress import progress
+from wordsight.storage.files import atomic
 from wordsight.text.static import WORDS
 
 # gensim drops what follows the 10,000th word of a sentence.

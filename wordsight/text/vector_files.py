@@ -20,7 +20,7 @@ import xxhash
 from wordsight.bundle import EncoderSpec
 from wordsight.bundle.manifest import file_digest
 from wordsight.errors import InvalidInput, Unavailable
-from wordsight.files import atomic, write_arrow
+from wordsight.storage.files import atomic, write_arrow
 from wordsight.text.static import PARTS, key_of
 
 log = logging.getLogger(__name__)

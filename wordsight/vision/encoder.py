@@ -11,7 +11,6 @@ import torch
 from PIL import Image
 
 from wordsight import wordnet
-from wordsight.arrays import Array
 from wordsight.bundle import EncoderSpec
 from wordsight.devices import choose_device
 from wordsight.devices.graphs import Graphed
@@ -19,6 +18,7 @@ from wordsight.devices.threads import Threads
 from wordsight.errors import Outcome, WordsightError
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 from wordsight.vision.networks import Network, load_network
 from wordsight.vision.shortcuts import suit_cpu_bfloat16
 

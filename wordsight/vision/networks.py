@@ -10,7 +10,7 @@ from torch import nn
 
 from wordsight.bundle import EncoderSpec
 from wordsight.errors import InvalidInput, Unavailable, WordsightError
-from wordsight.hub import Located, locate
+from wordsight.storage.hub import Located, locate
 from wordsight.vision.shortcuts import keep_only_class_token
 
 TORCHVISION = "torchvision/"

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wordsight.arrays import Array
 from wordsight.bundle import Version
 from wordsight.errors import Outcome
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 from wordsight.vision.encoder import load_encoder
 
 

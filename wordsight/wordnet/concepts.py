@@ -7,8 +7,8 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from wordsight.arrays import Array
-from wordsight.files import installed_file
+from wordsight.storage.files import installed_file
+from wordsight.vectors.arrays import Array
 from wordsight.wordnet.offensive import is_offensive
 
 WNID = re.compile(r"n[0-9]{8}")

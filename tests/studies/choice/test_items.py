@@ -7,7 +7,7 @@ from tests.needs import shared
 from wordsight.cli import app
 from wordsight.errors import InvalidInput
 from wordsight.studies.choice.folder import Study
-from wordsight.studies.choice.items import Plan, choose_items
+from wordsight.studies.choice.items import ItemOptions, choose_items
 from wordsight.studies.choice.norms import Norms
 
 # Made-up ratings and counts. The experience holds "fruit", and none of the others.
@@ -64,7 +64,7 @@ def test_unusable_norms_are_refused_with_the_cause(tmp_path, old, new, message):
 
 
 def test_items_are_unseen_words_with_the_bundles_own_predictions(model, norms, tmp_path):
-    plan = Plan(bins=2, per_cell=4, lists=2)
+    plan = ItemOptions(bins=2, per_cell=4, lists=2)
     study, twin = Study(tmp_path / "study"), Study(tmp_path / "twin")
     summary = choose_items(study, model, norms, plan)
     items = pd.read_csv(study.items_file)
@@ -84,7 +84,7 @@ def test_items_are_unseen_words_with_the_bundles_own_predictions(model, norms, t
 
 def test_the_factorial_design_says_how_to_add_a_vocabulary(model, norms, tmp_path):
     with pytest.raises(InvalidInput, match=r"wordsight build PICTURES --vocabulary \S*norms.tsv"):
-        choose_items(Study(tmp_path / "study"), model, norms, Plan("factorial"))
+        choose_items(Study(tmp_path / "study"), model, norms, ItemOptions("factorial"))
     assert not (tmp_path / "study").exists()
 
 

@@ -13,7 +13,7 @@ from tests.mapping.worlds import make_model, pictures_of, random_vectors
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
 from wordsight.studies.evaluation import measures, strict
-from wordsight.studies.evaluation.study import Plan, Study
+from wordsight.studies.evaluation.study import Study, StudyOptions
 from wordsight.studies.evaluation.truth import read_ratings
 
 WORDS = [f"word{n:02}" for n in range(30)]
@@ -23,7 +23,7 @@ DOG, PUPPY, SOFA, TENCH, KENNEL = "n02084071", "n01322604", "n04256520", "n01440
 
 
 def evaluate(model, **plan):
-    return Study(model.version, Plan(**plan), model.settings).run()
+    return Study(model.version, StudyOptions(**plan), model.settings).run()
 
 
 @pytest.fixture(scope="module")

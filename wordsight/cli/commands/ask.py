@@ -8,8 +8,8 @@ import typer
 import wordsight
 from wordsight.cli.app import AsJson, Count, ReadBundle, app
 from wordsight.cli.output import print_error, print_table
+from wordsight.display.lists import some
 from wordsight.errors import InvalidInput
-from wordsight.wording import some
 
 if TYPE_CHECKING:
     from wordsight.results import Matches, Prediction, Response

@@ -7,7 +7,7 @@ import typer
 
 from wordsight.cli.app import NamedBundle, RayAddress, app
 from wordsight.cli.output import plain
-from wordsight.names import Recipe
+from wordsight.display.choices import Recipe
 
 if TYPE_CHECKING:
     from wordsight.bundle import Bundle

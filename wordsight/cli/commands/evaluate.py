@@ -58,12 +58,12 @@ def evaluate(
     import wordsight
     from wordsight.errors import InvalidInput
     from wordsight.studies.evaluation.page import write_page
-    from wordsight.studies.evaluation.study import Plan, Study
+    from wordsight.studies.evaluation.study import Study, StudyOptions
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"--html needs a name that ends in .html, not {html.name or html}.")
     model = wordsight.load(bundle)
-    plan = Plan(truth, pairs, recipes or (), folds, strict, min_pictures, max_words, seed)
+    plan = StudyOptions(truth, pairs, recipes or (), folds, strict, min_pictures, max_words, seed)
     study = Study(model.version, plan, model.settings)
     found = study.run()
     if as_json:

@@ -7,7 +7,7 @@ import typer
 
 from wordsight.cli.app import RayAddress, ReadBundle, app
 from wordsight.cli.output import plain
-from wordsight.names import Job
+from wordsight.display.choices import Job
 
 
 @app.command(rich_help_panel="Ask")

@@ -53,7 +53,7 @@ def items(
     """Choose the words, and pair each one's predicted picture with a random one."""
     from wordsight import load
     from wordsight.studies.choice.folder import Study
-    from wordsight.studies.choice.items import Plan, choose_items
+    from wordsight.studies.choice.items import ItemOptions, choose_items
     from wordsight.studies.choice.norms import Norms
     from wordsight.tables import read_words
 
@@ -66,7 +66,7 @@ def items(
     columns = (word_column, rating_column, count_column, pos_column)
     rated = Norms(norms, *columns, min_count, max_count) if norms else None
     own = read_words(words) if words else []
-    plan = Plan("words" if words else design or "bins", own, per_cell, bins, lists, seed)
+    plan = ItemOptions("words" if words else design or "bins", own, per_cell, bins, lists, seed)
     _print(choose_items(Study(folder), load(bundle), rated, plan))
     _say(
         f"Look over {folder / 'items.html'}, edit {folder / 'pages' / 'consent.html'}, and run: "

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from wordsight.errors import InvalidInput, NotFound
-from wordsight.files import atomic
+from wordsight.storage.files import atomic
 from wordsight.studies.choice.cells import Record, read_records
 
 Design = Literal["bins", "factorial", "words"]

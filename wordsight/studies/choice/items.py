@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from wordsight.build.pictograms import CREDIT
+from wordsight.display.lists import some
+from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput, LimitExceeded
-from wordsight.mapping.words import word_key
 from wordsight.model import Model
 from wordsight.pictures.decode import picture_id
-from wordsight.progress import progress
 from wordsight.studies.choice import figures, pairs
 from wordsight.studies.choice.folder import ASSETS, Design, Origin, Study, copy_missing, write_file
 from wordsight.studies.choice.norms import Norms
@@ -20,7 +20,7 @@ from wordsight.studies.choice.regression import Numbers
 from wordsight.studies.choice.selection import Selection, binned, deal, factorial
 from wordsight.studies.choice.summary import Summary
 from wordsight.tables import write_rows
-from wordsight.wording import some
+from wordsight.vectors.words import word_key
 
 Row = dict[str, Any]
 
@@ -37,7 +37,7 @@ MEASURES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class ItemOptions:
     design: Design = "bins"
     words: Sequence[str] = ()
     per_cell: int | None = None
@@ -46,7 +46,7 @@ class Plan:
     seed: int = 0
 
 
-def choose_items(study: Study, model: Model, norms: Norms | None, plan: Plan) -> Summary:
+def choose_items(study: Study, model: Model, norms: Norms | None, plan: ItemOptions) -> Summary:
     """Start a study: its items, catch trials, pictures and pages, and a report on the items."""
     for path in (study.origin_file, study.items_file, study.catch_file):
         if path.exists():
@@ -97,7 +97,7 @@ def _own_words(
 
 
 def _from_norms(
-    model: Model, norms: Norms, plan: Plan, rng: np.random.Generator, summary: Summary
+    model: Model, norms: Norms, plan: ItemOptions, rng: np.random.Generator, summary: Summary
 ) -> tuple[list[Row], Selection]:
     nouns = norms.nouns()
     if plan.design == "factorial" and not model.version.has("mapping/experienced"):
@@ -179,7 +179,7 @@ def _store(
     study: Study,
     model: Model,
     items: list[Row],
-    plan: Plan,
+    plan: ItemOptions,
     rng: np.random.Generator,
     summary: Summary,
 ) -> None:

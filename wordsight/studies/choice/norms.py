@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordsight.errors import InvalidInput
-from wordsight.mapping.words import word_key
 from wordsight.studies.choice.cells import read_records
 from wordsight.tables import heading, numbers
+from wordsight.vectors.words import word_key
 
 NOUN = {"noun", "n", "nn"}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wordsight.files import atomic
+from wordsight.storage.files import atomic
 from wordsight.studies.report import Report
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.arrays import Array
-from wordsight.build.gallery import Gallery
+from wordsight.build.collection import Collection
 from wordsight.build.recipes import Fitted
 from wordsight.retrieval.prototypes import by_typicality
 from wordsight.studies.evaluation.truth import Question
+from wordsight.vectors.arrays import Array
 
 SHOWN = 3
 
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, fitted: Fitted, gallery: Gallery, questions: Sequence[Question]) -> None:
+    def __init__(self, fitted: Fitted, gallery: Collection, questions: Sequence[Question]) -> None:
         space, features = fitted.space, gallery.features
         self._map = fitted.map
         self._pictures = np.empty((len(features), space.width), dtype=np.float32)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
-from wordsight.mapping.words import word_key
+from wordsight.vectors.words import word_key
 
 _TOKEN = re.compile(r"[^\W_]+")
 

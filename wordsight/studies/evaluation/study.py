@@ -6,27 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
-from wordsight.build.gallery import read_gallery, read_head
+from wordsight.build.collection import read_collection, read_head
 from wordsight.build.options import BuildOptions
 from wordsight.build.recipes import Fitted, Learner
 from wordsight.bundle import Version
+from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput
-from wordsight.mapping.words import balanced, word_hashes
-from wordsight.progress import progress
 from wordsight.settings import Settings
 from wordsight.studies.evaluation import measures, strict
 from wordsight.studies.evaluation.measures import Condition, Evaluation, Pairs, Retrieval
 from wordsight.studies.evaluation.ranking import Answer, Ranker
 from wordsight.studies.evaluation.truth import Question, Ratings, read_questions, read_ratings
 from wordsight.text.encoders import TextEncoders
+from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.words import balanced, word_hashes
 
 # least-squares is the paper's method on blend's experience, the head's rows.
 RECIPES = ("blend", "least-squares", "prototype", "exemplar")
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyOptions:
     truth: str | None = None  # a table, in place of the gallery's labels; never learnt from
     pairs: str | None = None
     recipes: Sequence[str] = ()  # the default is all that the bundle can learn
@@ -38,11 +38,11 @@ class Plan:
 
 
 class Study:
-    def __init__(self, version: Version, plan: Plan, settings: Settings) -> None:
+    def __init__(self, version: Version, plan: StudyOptions, settings: Settings) -> None:
         if unknown := [recipe for recipe in plan.recipes if recipe not in RECIPES]:
             raise InvalidInput(f'There is no recipe "{unknown[0]}". Choose {", ".join(RECIPES)}.')
         self.version, self.plan = version, plan
-        self.gallery = read_gallery(version)
+        self.gallery = read_collection(version)
         self._labels = read_questions(self.gallery, plan.truth)
         self._ratings = read_ratings(plan.pairs) if plan.pairs else None
         self._hyponyms = strict.read_hyponyms(plan.is_a) if plan.is_a else None

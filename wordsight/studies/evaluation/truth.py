@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.build.gallery import Gallery
+from wordsight.build.collection import Collection
 from wordsight.errors import InvalidInput
 from wordsight.mapping.experience import Rows
 from wordsight.pictures.entries import Entry
@@ -30,7 +30,7 @@ class Ratings(NamedTuple):
     scores: list[float]
 
 
-def read_questions(gallery: Gallery, table: str | None) -> list[Question]:
+def read_questions(gallery: Collection, table: str | None) -> list[Question]:
     """One for each label of the gallery, or of a table of `path`, `label`, `wnid` and `synonyms`.
 
     They come in order of WordNet id, or else of label, however the table is sorted.

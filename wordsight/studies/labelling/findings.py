@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordsight.files import atomic
+from wordsight.storage.files import atomic
 from wordsight.studies.labelling.figures import Curve, Rows, figure_2, figure_3, group_sizes
 from wordsight.studies.report import Report
 from wordsight.tables import write_rows

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wordsight.arrays import Array
 from wordsight.labelling.examples import Rows
 from wordsight.studies.ranks import levels_of, rank_correlation
+from wordsight.vectors.arrays import Array
 
 Doubles: TypeAlias = NDArray[np.float64]
 

@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from wordsight.chunks import run_chunks
+from wordsight.cluster.chunks import run_chunks
 from wordsight.devices import choose_device
-from wordsight.files import read_arrow
+from wordsight.display.progress import progress
 from wordsight.labelling.examples import Examples, split
 from wordsight.labelling.groups import Groups
 from wordsight.labelling.presets import BETAS, Preset
 from wordsight.labelling.training import read, train
-from wordsight.progress import progress
 from wordsight.settings import Settings
+from wordsight.storage.files import read_arrow
 from wordsight.studies.labelling import measures
 
 Row = dict[str, Any]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
 from wordsight.bundle import Version
 from wordsight.devices import Device
 from wordsight.labelling.classifier import Classifier, linear, semantic_layer
 from wordsight.labelling.ranking import Labels, highest
+from wordsight.vectors.arrays import Array, unit
 
 PERSON = "person"
 # Fixed, so that a picture's words do not change with the k that is asked for.

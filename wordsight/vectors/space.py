@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.arrays import Array, unit
+from wordsight.vectors.arrays import Array, unit
 
 HUB_NEIGHBOURS = 10
 

@@ -1,4 +1,4 @@
-"""Answers as bytes: in this process, and in Redis for every gateway."""
+"""Dispatcher as bytes: in this process, and in Redis for every gateway."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,8 +18,8 @@ from redis.maint_notifications import MaintNotificationsConfig
 from wordsight.errors import InvalidInput
 from wordsight.settings import ServerSettings
 
-from .. import logs
-from . import metrics
+from ... import logs
+from .. import metrics
 
 ENTRY_OVERHEAD = 400
 MAX_ENTRY = 2**20

@@ -14,10 +14,10 @@ from wordsight.errors import InvalidInput, LimitExceeded
 from wordsight.requests import PredictRequest, Request
 from wordsight.settings import invalid_input
 
-from .answers import Answers
-from .batching import too_late
-from .operations import Operation
-from .visits import SMALL_BODY
+from ..dispatch.batching import too_late
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.operations import Operation
+from ..request_record import SMALL_BODY
 
 REPEATED = frozenset({"text", "plus", "minus", "labels"})
 
@@ -38,24 +38,24 @@ def word_request(http: HttpRequest, **defaults: Any) -> PredictRequest:
 
 async def posted_request(operation: Operation, http: HttpRequest) -> tuple[Request, bool]:
     """The request, and whether it is one file sent by itself and so is no batch."""
-    answers: Answers = http.scope["answers"]
+    dispatcher: Dispatcher = http.scope["dispatcher"]
     kind = http.headers.get("content-type", "").lower()
     if operation.takes_files and kind.startswith("multipart/form-data"):
-        options, pictures = await _form(http, answers.body_limit(operation))
+        options, pictures = await _form(http, dispatcher.body_limit(operation))
     else:
-        body = b"".join([chunk async for chunk in _chunks(http, answers.body_limit(operation))])
+        body = b"".join([chunk async for chunk in _chunks(http, dispatcher.body_limit(operation))])
         # curl calls both `-d '{...}'` and `--data-binary @file` a form, and no picture starts so.
         if not operation.takes_files or "json" in kind or body[:64].lstrip().startswith(b"{"):
-            return _from_json(operation.request, body, answers), False
+            return _from_json(operation.request, body, dispatcher), False
         options, pictures = [], [{"data": body}] if body else []
     fields = _fields(_query(http) + options) | {"pictures": pictures}
     return _validated(operation.request, fields), len(pictures) == 1
 
 
-def _from_json(model: type[Request], body: bytes, answers: Answers) -> Request:
+def _from_json(model: type[Request], body: bytes, dispatcher: Dispatcher) -> Request:
     # Parsed, a body of tiny values takes many times its size, so they are counted first.
     if len(body) > SMALL_BODY:
-        answers.check_values(body.count(b","))
+        dispatcher.check_values(body.count(b","))
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
@@ -63,7 +63,7 @@ def _from_json(model: type[Request], body: bytes, answers: Answers) -> Request:
 
 
 async def _form(http: HttpRequest, limit: int) -> tuple[list[tuple[str, str]], list[Any]]:
-    most = http.scope["answers"].settings.max_items
+    most = http.scope["dispatcher"].settings.max_items
     parser = MultiPartParser(http.headers, _chunks(http, limit), max_files=most)
     parser.spool_max_size = limit  # users' pictures never touch the disk
     try:
@@ -79,9 +79,9 @@ async def _form(http: HttpRequest, limit: int) -> tuple[list[tuple[str, str]], l
 
 async def _chunks(http: HttpRequest, limit: int) -> AsyncGenerator[bytes, None]:
     """The body, refused as soon as it is known to be too large or too slow."""
-    visit, seconds = http.scope["visit"], http.scope["answers"].settings.request_timeout
+    record, seconds = http.scope["record"], http.scope["dispatcher"].settings.request_timeout
     if (declared := int(http.headers.get("content-length", 0))) > SMALL_BODY:
-        visit.hold(declared, limit)
+        record.hold(declared, limit)
     size, stream = 0, http.stream()
     started = asyncio.get_running_loop().time()
     while True:
@@ -94,7 +94,7 @@ async def _chunks(http: HttpRequest, limit: int) -> AsyncGenerator[bytes, None]:
         if chunk is None:
             return
         size += len(chunk)
-        visit.hold(size, limit)
+        record.hold(size, limit)
         yield chunk
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from wordsight import items, requests, results
+from wordsight import requests, results
 from wordsight.build.starter import open_bundle
 from wordsight.bundle import Version
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, WordsightError
-from wordsight.items import PictureLike, is_number, is_text, many
-from wordsight.loaded import Loaded
+from wordsight.model import inputs
+from wordsight.model.following import Loaded
+from wordsight.model.inputs import PictureLike, is_number, is_text, many
+from wordsight.model.local_stages import STAGE_CLASSES, run
 from wordsight.requests import Pair, Picture, Request, Term
 from wordsight.results import Failure, ItemT, Response
 from wordsight.settings import Settings
-from wordsight.stages import STAGE_CLASSES, run
 
 # Pictures held in memory at once.
 _PICTURES_AT_ONCE = 32
@@ -48,13 +49,13 @@ class Model:
         """The pictures that fit each text, or one weighted sum: {"horse": 1, "brown": -1}."""
         options = {"k": k, "explain": explain, "vectors": vectors, **_search(search)}
         if terms is not None and len(terms):
-            summed = [Term.of(text=items.as_text(t), weight=w) for t, w in terms.items()]
+            summed = [Term.of(text=inputs.as_text(t), weight=w) for t, w in terms.items()]
             request = requests.PredictRequest.of(texts=many(texts), terms=summed, **options)
             pipeline = self._loaded.pipeline()
             found = run(pipeline.predict(request.queries(self.settings)))
             return Response[results.Prediction](version=pipeline.version.stamp, results=found)
         request = requests.PredictRequest.of(**options)
-        return self._ask("predict", results.Prediction, request, many(texts), items.as_text)
+        return self._ask("predict", results.Prediction, request, many(texts), inputs.as_text)
 
     def similar(
         self, pictures: "PictureLike | Iterable[PictureLike]", *, k: int = 5, **search: Any
@@ -74,8 +75,8 @@ class Model:
         """How alike the things that two words name would look."""
 
         def two_words(pair: Any) -> Pair:
-            word, other = items.as_pair(pair)
-            return Pair.of(word=word, word2=items.as_text(other))
+            word, other = inputs.as_pair(pair)
+            return Pair.of(word=word, word2=inputs.as_text(other))
 
         request = requests.ScoreRequest.of(pairs=())
         return self._ask("score", results.Score, request, many(pairs, is_text), two_words)
@@ -84,7 +85,7 @@ class Model:
         """How well each word fits its picture: the score that it would get as a match."""
 
         def word_and_picture(pair: Any) -> Pair:
-            word, picture = items.as_pair(pair)
+            word, picture = inputs.as_pair(pair)
             return Pair.of(word=word, picture=self._picture(picture))
 
         request, given = requests.ScoreRequest.of(pairs=()), many(pairs, is_text)
@@ -93,7 +94,7 @@ class Model:
     def embed_text(self, texts: str | Iterable[str]) -> Response[results.Embedding]:
         """Each text's language vector."""
         request = requests.EmbedTextRequest.of(texts=())
-        return self._ask("embed_text", results.Embedding, request, many(texts), items.as_text)
+        return self._ask("embed_text", results.Embedding, request, many(texts), inputs.as_text)
 
     def embed_image(
         self, pictures: "PictureLike | Iterable[PictureLike]"
@@ -121,7 +122,7 @@ class Model:
 
     def thumbnail(self, picture_id: str) -> bytes:
         """A gallery picture as a JPEG."""
-        (data,) = run(self._loaded.pipeline().thumbnails([items.as_text(picture_id)]))
+        (data,) = run(self._loaded.pipeline().thumbnails([inputs.as_text(picture_id)]))
         if isinstance(data, WordsightError):
             raise data
         return data
@@ -130,7 +131,7 @@ class Model:
         return self.version.info(dict.fromkeys(STAGE_CLASSES, choose_device(self.settings).name))
 
     def _picture(self, picture: Any) -> Picture:
-        return items.as_picture(picture, self.settings.max_picture_bytes)
+        return inputs.as_picture(picture, self.settings.max_picture_bytes)
 
     def _ask(
         self,
@@ -151,7 +152,7 @@ class Model:
             try:
                 return take(thing)
             except InvalidInput as error:
-                echoes = {"text": items.shown_text(thing), "path": items.path_of(thing)}
+                echoes = {"text": inputs.shown_text(thing), "path": inputs.path_of(thing)}
                 return result.model_validate(echoes | {"error": Failure.of(error)})
 
         pipeline, settings = self._loaded.pipeline(), self.settings

@@ -16,8 +16,8 @@ from wordsight.requests import Search, WordQuery
 from wordsight.results import Info, optional
 from wordsight.settings import ServerSettings
 
-from .. import logs
-from . import metrics
+from ... import logs
+from .. import metrics
 from .hops import Hop, RemoteStage
 
 # A refused version is tried again, as its files may have been restored.

@@ -10,7 +10,7 @@ from typing import Any
 from wordsight.errors import DeadlineExceeded, Outcome, Overloaded, WordsightError
 from wordsight.settings import ServerSettings
 
-from .. import logs
+from ... import logs
 
 BATCHES_PER_REPLICA = 2
 

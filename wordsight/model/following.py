@@ -5,9 +5,9 @@ from contextlib import suppress
 from wordsight.bundle import Bundle
 from wordsight.bundle.manifest import Pointer
 from wordsight.errors import WordsightError
+from wordsight.model.local_stages import local_pipeline
 from wordsight.pipeline import Pipeline
 from wordsight.settings import Settings
-from wordsight.stages import local_pipeline
 
 
 class Loaded:

@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wordsight.errors import WordsightError
 
-from .answers import Answers
-from .operations import THUMBNAILS
-from .visits import Visit
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.operations import THUMBNAILS
+from ..request_record import RequestRecord
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -22,25 +22,25 @@ IMAGES = "/v1/images/"
 WATCH_AFTER = 0.25
 
 
-class Front:
+class Middleware:
     """`direct` are routes of `app` that skip FastAPI's routing, which costs more than they do."""
 
     def __init__(
-        self, app: ASGIApp, direct: Mapping[tuple[str, str], Endpoint], answers: Answers
+        self, app: ASGIApp, direct: Mapping[tuple[str, str], Endpoint], dispatcher: Dispatcher
     ) -> None:
         self._app = app
         self._direct = direct
         self._paths = {path for _, path in direct}
-        self._answers = answers
+        self._dispatcher = dispatcher
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, headers = scope["path"], dict(scope["headers"])
         route = THUMBNAILS.path if path.startswith(IMAGES) else path
         route = route if route in self._paths else "other"
         given_id = headers.get(b"x-request-id", b"").decode("latin-1")
-        visit = Visit("rest", route, given_id, self._answers.settings)
-        scope["visit"], scope["answers"] = visit, self._answers
-        added = [(b"x-request-id", visit.id.encode()), (b"x-content-type-options", b"nosniff")]
+        record = RequestRecord("rest", route, given_id, self._dispatcher.settings)
+        scope["record"], scope["dispatcher"] = record, self._dispatcher
+        added = [(b"x-request-id", record.id.encode()), (b"x-content-type-options", b"nosniff")]
         started = False
 
         async def respond(message: Message) -> None:
@@ -48,8 +48,8 @@ class Front:
             if not started:
                 started = True
                 message["headers"] = [*message["headers"], *added]
-                if message["status"] >= 400 and visit.code == "ok":
-                    visit.code = "not_found" if message["status"] == 404 else "invalid_input"
+                if message["status"] >= 400 and record.code == "ok":
+                    record.code = "not_found" if message["status"] == 404 else "invalid_input"
             await send(message)
 
         try:
@@ -58,16 +58,16 @@ class Front:
             endpoint = self._direct.get((scope["method"], route))
             await (await endpoint(request) if endpoint else self._app)(scope, receive, respond)
         except (ClientDisconnect, asyncio.CancelledError):
-            visit.abandon()
+            record.abandon()
         except Exception as error:
-            failure = error_response(visit.fail(error))
+            failure = error_response(record.fail(error))
             if not started:
                 await failure(scope, receive, respond)
         finally:
-            visit.end()
+            record.end()
 
     def _check_access(self, request: Request, headers: dict[bytes, bytes]) -> None:
-        access, path = self._answers.access, request.scope["path"]
+        access, path = self._dispatcher.access, request.scope["path"]
         access.check_host(headers.get(b"host", b"localhost"))
         # The page and the docs are the same on every server, and the page then asks for a key.
         if not access.needs_key or not path.startswith(("/v1", "/metrics")):

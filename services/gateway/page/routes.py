@@ -28,7 +28,7 @@ router = APIRouter()
 @router.api_route("/", methods=["GET", "HEAD"])
 async def page(http: Request) -> Response:
     html = (ASSETS / "index.html").read_text(encoding="utf-8")
-    if http.scope["answers"].access.needs_key:
+    if http.scope["dispatcher"].access.needs_key:
         html = html.replace("<body>", "<body data-needs-key>")
     return HTMLResponse(html, headers=HEADERS)
 

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from wordsight.arrays import Array, unit
+from wordsight.vectors.arrays import Array, unit
 
 
 def word_key(word: str) -> str:

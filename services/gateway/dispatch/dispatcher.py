@@ -13,8 +13,8 @@ from wordsight.requests import Picture, PredictRequest, Request
 from wordsight.results import Failure, Item
 from wordsight.settings import ServerSettings
 
-from . import metrics
-from .access import Access
+from .. import metrics
+from ..access import Access
 from .batching import Batcher, Job, deadline, too_late
 from .cache import Cache
 from .hops import Hop
@@ -45,7 +45,7 @@ class Jpeg(NamedTuple):
     jpeg: bytes
 
 
-class Answers:
+class Dispatcher:
     def __init__(self, hops: dict[str, Hop], settings: ServerSettings) -> None:
         self.settings = settings
         self.versions = Versions(hops, settings)

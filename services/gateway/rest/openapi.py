@@ -1,6 +1,6 @@
 """The OpenAPI document, made from the request and result models.
 
-`python -m wordsight_services.gateway.openapi` prints it, and starts nothing.
+`python -m wordsight_services.gateway.rest.openapi` prints it, and starts nothing.
 """
 
 import json
@@ -14,8 +14,8 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from wordsight.requests import PredictRequest
 from wordsight.results import Failure, Response
 
-from .operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
-from .versions import ServerInfo
+from ..dispatch.operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
+from ..dispatch.versions import ServerInfo
 
 SCHEMAS = "#/components/schemas/"
 FILE = {"type": "string", "format": "binary"}
@@ -111,8 +111,8 @@ def _posted(operation: Operation, response: type[BaseModel]) -> dict[str, Any]:
 
 def _route(name: str, summary: str, content: dict[str, Any], **more: Any) -> dict[str, Any]:
     errors = {str(status): {"$ref": f"#/components/responses/Error{status}"} for status in ERRORS}
-    answers = {"200": {"description": "The answer.", "content": content}} | errors
-    return {"operationId": name, "summary": summary, **more, "responses": answers}
+    dispatcher = {"200": {"description": "The answer.", "content": content}} | errors
+    return {"operationId": name, "summary": summary, **more, "responses": dispatcher}
 
 
 def _json(model: type[BaseModel]) -> dict[str, Any]:

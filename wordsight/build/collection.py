@@ -20,7 +20,7 @@ class Filing(NamedTuple):
     concept: str | None  # the label as it was given, such as a WordNet id
 
 
-class Gallery(NamedTuple):
+class Collection(NamedTuple):
     features: np.ndarray[Any, Any]  # raw, in half precision: (n, d_vision)
     ids: list[str]
     files: list[Filing]  # each picture's first file, in order, and then further copies
@@ -34,7 +34,7 @@ class Gallery(NamedTuple):
         return {concept: np.unique(rows[concept]) for concept in sorted(rows)}
 
 
-def read_gallery(stored: Version | Draft) -> Gallery:
+def read_collection(stored: Version | Draft) -> Collection:
     """Every picture that has not been removed, in the index's order."""
     pictures = stored.table("gallery/pictures")
     if isinstance(stored, Version) and stored.removed:
@@ -49,7 +49,9 @@ def read_gallery(stored: Version | Draft) -> Gallery:
     row_of = {each: row for row, each in enumerate(ids)}
     listed = pa.concat_tables([pictures, stored.table("gallery/copies")])
     files = zip(*(listed[name].to_pylist() for name in ("id", "path", "concept")), strict=True)
-    return Gallery(features, ids, [Filing(row_of[i], *rest) for i, *rest in files if i in row_of])
+    return Collection(
+        features, ids, [Filing(row_of[i], *rest) for i, *rest in files if i in row_of]
+    )
 
 
 def read_head(stored: Version | Draft) -> wordnet.Head | None:

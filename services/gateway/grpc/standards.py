@@ -14,14 +14,14 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from wordsight.errors import Unauthenticated
 
-from .answers import Answers
-from .rpc import SERVICES, Context
+from ..dispatch.dispatcher import Dispatcher
+from .services import SERVICES, Context
 
 NAMES = [service.full_name for service in SERVICES]
 
 
-def add_standard_services(server: grpc.aio.Server, answers: Answers) -> None:
-    checks = Health(answers)
+def add_standard_services(server: grpc.aio.Server, dispatcher: Dispatcher) -> None:
+    checks = Health(dispatcher)
     forms = (
         health_pb2.HealthCheckRequest.FromString,
         health_pb2.HealthCheckResponse.SerializeToString,
@@ -33,14 +33,14 @@ def add_standard_services(server: grpc.aio.Server, answers: Answers) -> None:
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(health.SERVICE_NAME, handlers)]
     )
-    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(Reflection(answers), server)
+    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(Reflection(dispatcher), server)
 
 
 class Health:
     """SERVING means what /readyz does, and is the same for every service."""
 
-    def __init__(self, answers: Answers) -> None:
-        self._answers = answers
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
 
     async def check(self, _: Any, context: Context) -> Any:
         await self._check_name(context)
@@ -50,7 +50,7 @@ class Health:
         await self._check_name(context)
         last, draining = None, False
         while not draining:
-            draining = self._answers.versions.draining
+            draining = self._dispatcher.versions.draining
             if (response := await self._status()) != last:
                 yield response
             last = response
@@ -58,19 +58,19 @@ class Health:
 
     async def _check_name(self, context: Context) -> None:
         with suppress(Unauthenticated):
-            self._answers.access.check_metadata(dict(context.invocation_metadata() or ()))
+            self._dispatcher.access.check_metadata(dict(context.invocation_metadata() or ()))
             if getattr(await context.read(), "service", "") not in ("", *NAMES):
                 await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service.")
 
     async def _status(self) -> Any:
-        ready = await self._answers.versions.ready()
+        ready = await self._dispatcher.versions.ready()
         return health_pb2.HealthCheckResponse(status="SERVING" if ready else "NOT_SERVING")
 
 
 class Reflection(reflection.aio.ReflectionServicer):
-    def __init__(self, answers: Answers) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__([*NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME])
-        self._access = answers.access
+        self._access = dispatcher.access
 
     async def ServerReflectionInfo(self, requests: Any, context: Context) -> AsyncIterator[Any]:
         try:

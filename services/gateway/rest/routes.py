@@ -1,4 +1,4 @@
-"""The REST routes. An endpoint finds the gateway's `Answers` in its request's scope."""
+"""The REST routes. An endpoint finds the gateway's `Dispatcher` in its request's scope."""
 
 from typing import Any
 
@@ -14,12 +14,13 @@ from starlette.types import ASGIApp
 from wordsight.errors import InvalidInput, NotFound, Unavailable
 from wordsight.settings import listed
 
-from . import openapi, page
-from .answers import Answers, Jpeg
+from ..dispatch.dispatcher import Dispatcher, Jpeg
+from ..dispatch.operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
+from ..metrics import Exposition
+from ..page import routes as page
+from . import openapi
 from .bodies import posted_request, word_request
-from .front import IMAGES, Endpoint, Front, Watch, error_response
-from .metrics import Exposition
-from .operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
+from .middleware import IMAGES, Endpoint, Middleware, Watch, error_response
 
 JSON = "application/json"
 
@@ -28,7 +29,7 @@ def posted(operation: Operation) -> Endpoint:
     async def endpoint(http: Request) -> Response:
         request, alone = await posted_request(operation, http)
         with Watch(http):
-            answer = await http.scope["answers"].ask(operation, request)
+            answer = await http.scope["dispatcher"].ask(operation, request)
         if alone:
             answer.only()
         return Response(answer.json(), media_type=JSON)
@@ -38,7 +39,7 @@ def posted(operation: Operation) -> Endpoint:
 
 async def predict(http: Request) -> Response:
     with Watch(http):
-        answer = await http.scope["answers"].ask(PREDICT, word_request(http))
+        answer = await http.scope["dispatcher"].ask(PREDICT, word_request(http))
     if len(answer.items) == 1:
         answer.only()
     return Response(answer.json(), media_type=JSON)
@@ -49,18 +50,18 @@ async def picture(http: Request) -> Response:
     if len(request.texts) > 1:
         raise InvalidInput("A picture answers one text. Join several with plus=.")
     with Watch(http):
-        return _jpeg(await http.scope["answers"].best_picture(request), "no-cache")
+        return _jpeg(await http.scope["dispatcher"].best_picture(request), "no-cache")
 
 
 async def image(http: Request) -> Response:
     with Watch(http):
-        found = await http.scope["answers"].image(http.scope["path"].removeprefix(IMAGES))
+        found = await http.scope["dispatcher"].image(http.scope["path"].removeprefix(IMAGES))
     # An id always names the same picture, but a removed one should soon leave browsers too.
     return _jpeg(found, "private, max-age=300")
 
 
 async def info(http: Request) -> Response:
-    return Response(http.scope["answers"].versions.info().model_dump_json(), media_type=JSON)
+    return Response(http.scope["dispatcher"].versions.info().model_dump_json(), media_type=JSON)
 
 
 async def healthy(http: Request) -> Response:
@@ -68,15 +69,15 @@ async def healthy(http: Request) -> Response:
 
 
 async def ready(http: Request) -> Response:
-    if not await http.scope["answers"].versions.ready():
+    if not await http.scope["dispatcher"].versions.ready():
         raise Unavailable("The server cannot answer a query now.")
     return PlainTextResponse("ok")
 
 
 async def metrics(http: Request) -> Response:
-    answers: Answers = http.scope["answers"]
-    await answers.versions.ready()
-    return Response(Exposition(answers.settings).text(), media_type=CONTENT_TYPE_LATEST)
+    dispatcher: Dispatcher = http.scope["dispatcher"]
+    await dispatcher.versions.ready()
+    return Response(Exposition(dispatcher.settings).text(), media_type=CONTENT_TYPE_LATEST)
 
 
 ROUTES: dict[tuple[str, str], Endpoint] = {
@@ -91,12 +92,12 @@ ROUTES: dict[tuple[str, str], Endpoint] = {
 }
 
 
-def application(answers: Answers) -> ASGIApp:
-    front = Front(_site(), ROUTES, answers)
-    if not (origins := listed(answers.settings.cors_origins)):
-        return front
+def application(dispatcher: Dispatcher) -> ASGIApp:
+    middleware = Middleware(_site(), ROUTES, dispatcher)
+    if not (origins := listed(dispatcher.settings.cors_origins)):
+        return middleware
     return CORSMiddleware(
-        front,
+        middleware,
         allow_origins=[origin.rstrip("/") for origin in origins],
         allow_methods=["GET", "POST"],
         allow_headers=["Authorization", "Content-Type", "X-API-Key", "X-Request-ID"],

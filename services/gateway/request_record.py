@@ -20,7 +20,7 @@ _prefix = secrets.token_hex(4)
 _numbers = itertools.count(1)
 
 
-class Visit:
+class RequestRecord:
     """One request, from its first byte to its last."""
 
     __slots__ = ("_held", "_protocol", "_settings", "_started", "code", "id", "route", "status")
@@ -40,10 +40,10 @@ class Visit:
         if size > limit:
             raise LimitExceeded(f"The request is over the limit of {limit:,} bytes.")
         if size > max(self._held, SMALL_BODY):
-            others = Visit.held_by_all - self._held
+            others = RequestRecord.held_by_all - self._held
             if others and others + size > self._settings.max_upload_bytes:
                 raise Overloaded("The server is busy with other uploads. Try again in a second.")
-            Visit.held_by_all, self._held = others + size, size
+            RequestRecord.held_by_all, self._held = others + size, size
 
     def fail(self, error: Exception) -> WordsightError:
         """Note a failure, and give the error that the caller may see."""
@@ -57,7 +57,7 @@ class Visit:
         self.code, self.status = "abandoned", 499
 
     def end(self) -> None:
-        Visit.held_by_all -= self._held
+        RequestRecord.held_by_all -= self._held
         if self.route in PROBES:
             return
         seconds = time.monotonic() - self._started

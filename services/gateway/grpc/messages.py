@@ -7,25 +7,25 @@ from google.protobuf.message import DecodeError
 
 from wordsight.errors import InvalidInput, LimitExceeded
 
-from ..stubs.types_pb2 import Vector
-from .answers import Answers
-from .visits import SMALL_BODY
+from ...stubs.types_pb2 import Vector
+from ..dispatch.dispatcher import Dispatcher
+from ..request_record import SMALL_BODY
 
 # Beside its items, a request has a few options and up to 1,000 labels.
 OTHER_FIELDS = 1_024
 
 
-def request_fields(message_class: Any, data: bytes, answers: Answers) -> dict[str, Any]:
+def request_fields(message_class: Any, data: bytes, dispatcher: Dispatcher) -> dict[str, Any]:
     values = 0
 
     def count(more: int) -> None:
         nonlocal values
         values += more
-        answers.check_values(values)
+        dispatcher.check_values(values)
 
     try:
         if len(data) > SMALL_BODY:
-            _check_length(data, answers.settings.max_items)
+            _check_length(data, dispatcher.settings.max_items)
         return _fields(message_class.FromString(data), count)
     except (DecodeError, IndexError):
         raise InvalidInput(f"The message is not a {message_class.__name__}.") from None

@@ -8,12 +8,12 @@ import numpy as np
 import xxhash
 
 from wordsight import wordnet
-from wordsight.arrays import Array
-from wordsight.build.gallery import Gallery
-from wordsight.files import atomic
+from wordsight.build.collection import Collection
+from wordsight.display.progress import progress
 from wordsight.mapping.experience import Rows, Source
-from wordsight.progress import progress
+from wordsight.storage.files import atomic
 from wordsight.text.encoders import TextEncoders
+from wordsight.vectors.arrays import Array
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,13 @@ def head_source(head: wordnet.Head, text: TextEncoders, cache_dir: Path) -> Sour
 
 
 def label_source(
-    gallery: Gallery, members: dict[str, Rows], text: TextEncoders, cache_dir: Path
+    gallery: Collection, members: dict[str, Rows], text: TextEncoders, cache_dir: Path
 ) -> Source:
     """Each label's names, paired with the mean features of its member pictures."""
     return _source(list(members), mean_features(gallery, list(members.values())), text, cache_dir)
 
 
-def label_members(gallery: Gallery, limit: int, seed: int) -> dict[str, Rows]:
+def label_members(gallery: Collection, limit: int, seed: int) -> dict[str, Rows]:
     """At most `limit` pictures of each label, in a random order that no other label affects."""
     members = gallery.members()
     for concept, pictures in members.items():
@@ -42,7 +42,7 @@ def label_members(gallery: Gallery, limit: int, seed: int) -> dict[str, Rows]:
     return members
 
 
-def mean_features(gallery: Gallery, groups: Sequence[Rows]) -> Array:
+def mean_features(gallery: Collection, groups: Sequence[Rows]) -> Array:
     """(n_groups, d_vision)"""
     means = np.empty((len(groups), gallery.features.shape[1]), dtype=np.float32)
     for mean, rows in zip(means, groups, strict=True):

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from wordsight.cluster.runtime import connected
 from wordsight.errors import Outcome, Unavailable, WordsightError
-from wordsight.files import atomic, write_arrow
-from wordsight.ray_runtime import connected
+from wordsight.storage.files import atomic, write_arrow
 
 T = TypeVar("T")
 MakeWorker = Callable[[], Callable[[T], pa.Table]]

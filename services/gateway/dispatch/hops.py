@@ -7,8 +7,8 @@ from typing import Any
 
 from wordsight.errors import Unavailable, WordsightError
 
-from .. import logs
-from . import metrics
+from ... import logs
+from .. import metrics
 
 # An item that crashes every replica that it meets must not be passed round for ever.
 MAX_FAILURES = 3

@@ -14,7 +14,7 @@ from wordsight.errors import InvalidInput, WordsightError
 from wordsight.requests import PredictRequest
 from wordsight.results import Failure
 
-from ..stubs import (
+from ...stubs import (
     image_features_pb2,
     labelling_pb2,
     mapping_pb2,
@@ -22,12 +22,12 @@ from ..stubs import (
     text_embedding_pb2,
     wordsight_pb2,
 )
-from . import operations
-from .answers import Answers
-from .batching import too_late
+from ..dispatch import operations
+from ..dispatch.batching import too_late
+from ..dispatch.dispatcher import Dispatcher
+from ..dispatch.operations import Operation
+from ..request_record import RequestRecord
 from .messages import request_fields
-from .operations import Operation
-from .visits import Visit
 
 Fields = dict[str, Any]
 Context: TypeAlias = grpc.aio.ServicerContext
@@ -62,25 +62,27 @@ UPLOADS_AT_ONCE = 8
 UPLOAD_TURN = 1
 
 
-def add_services(server: grpc.aio.Server, answers: Answers) -> None:
+def add_services(server: grpc.aio.Server, dispatcher: Dispatcher) -> None:
     uploads = asyncio.Semaphore(UPLOADS_AT_ONCE)
     for service in SERVICES:
-        handlers = {each.name: Method(each, answers, uploads).handler() for each in service.methods}
+        handlers = {
+            each.name: Method(each, dispatcher, uploads).handler() for each in service.methods
+        }
         server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(service.full_name, handlers)]
         )
 
 
 class Method:
-    def __init__(self, descriptor: Any, answers: Answers, uploads: asyncio.Semaphore) -> None:
+    def __init__(self, descriptor: Any, dispatcher: Dispatcher, uploads: asyncio.Semaphore) -> None:
         self._name = descriptor.name
         self._streams = descriptor.server_streaming
         self._request = GetMessageClass(descriptor.input_type)
         self._response: Any = GetMessageClass(descriptor.output_type)
-        self._answers = answers
+        self._dispatcher = dispatcher
         self._operation = BATCH_METHODS.get(self._name, operations.PREDICT)
         self._uploads = uploads if self._operation.holds_pictures else None
-        self._answer: Callable[[Answers, Fields], Awaitable[Fields]] = OTHER_METHODS.get(
+        self._answer: Callable[[Dispatcher, Fields], Awaitable[Fields]] = OTHER_METHODS.get(
             self._name, partial(_batch, self._operation)
         )
 
@@ -92,41 +94,41 @@ class Method:
 
     async def _single(self, _: Any, context: Context) -> bytes:
         metadata = dict(context.invocation_metadata() or ())
-        visit = self._visit(metadata)
+        record = self._record(metadata)
         try:
-            self._answers.access.check_metadata(metadata)
-            return await self._reply(await self._read(context), visit)
+            self._dispatcher.access.check_metadata(metadata)
+            return await self._reply(await self._read(context), record)
         except asyncio.CancelledError:
-            visit.abandon()
+            record.abandon()
             raise
         except Exception as error:
-            await _abort(context, visit.fail(error), visit)
+            await _abort(context, record.fail(error), record)
         finally:
-            visit.end()
+            record.end()
 
     async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
         metadata = dict(context.invocation_metadata() or ())
         try:
-            self._answers.access.check_metadata(metadata)
+            self._dispatcher.access.check_metadata(metadata)
         except WordsightError as error:
-            visit = self._visit(metadata)
-            visit.fail(error)
-            visit.end()
-            await _abort(context, error, visit)
+            record = self._record(metadata)
+            record.fail(error)
+            record.end()
+            await _abort(context, error, record)
         window = asyncio.Semaphore(STREAM_WINDOW)
 
         async def reply(data: bytes, previous: asyncio.Task[None] | None) -> None:
-            visit = self._visit(metadata)
+            record = self._record(metadata)
             try:
-                response = await self._streamed_reply(data, visit)
+                response = await self._streamed_reply(data, record)
                 if previous:
                     await previous
                 await context.write(response)
             except asyncio.CancelledError:
-                visit.abandon()
+                record.abandon()
                 raise
             finally:
-                visit.end()
+                record.end()
                 window.release()
 
         last = None
@@ -135,17 +137,17 @@ class Method:
                 await window.acquire()
                 last = tasks.create_task(reply(data, last))
 
-    async def _streamed_reply(self, data: bytes, visit: Visit) -> bytes:
+    async def _streamed_reply(self, data: bytes, record: RequestRecord) -> bytes:
         try:
-            response = await self._reply(data, visit)
-            visit.hold(len(response), sys.maxsize)  # it stays here for as long as it goes unread
+            response = await self._reply(data, record)
+            record.hold(len(response), sys.maxsize)  # it stays here for as long as it goes unread
             return response
         except Exception as error:
-            failure = Failure.of(visit.fail(error))
+            failure = Failure.of(record.fail(error))
             return self._response(error=failure.model_dump()).SerializeToString()
 
     async def _read(self, context: Context) -> bytes:
-        seconds = self._answers.settings.request_timeout
+        seconds = self._dispatcher.settings.request_timeout
         try:
             async with asyncio.timeout(seconds):
                 data = await (_in_turn(context, self._uploads) if self._uploads else context.read())
@@ -155,13 +157,15 @@ class Method:
             raise InvalidInput("The call has no message.")
         return data
 
-    async def _reply(self, data: bytes, visit: Visit) -> bytes:
-        visit.hold(len(data), self._answers.body_limit(self._operation))
-        fields = request_fields(self._request, data, self._answers)
-        return self._response(**await self._answer(self._answers, fields)).SerializeToString()
+    async def _reply(self, data: bytes, record: RequestRecord) -> bytes:
+        record.hold(len(data), self._dispatcher.body_limit(self._operation))
+        fields = request_fields(self._request, data, self._dispatcher)
+        return self._response(**await self._answer(self._dispatcher, fields)).SerializeToString()
 
-    def _visit(self, metadata: Fields) -> Visit:
-        return Visit("grpc", self._name, metadata.get("x-request-id", ""), self._answers.settings)
+    def _record(self, metadata: Fields) -> RequestRecord:
+        return RequestRecord(
+            "grpc", self._name, metadata.get("x-request-id", ""), self._dispatcher.settings
+        )
 
 
 async def _in_turn(context: Context, uploads: asyncio.Semaphore) -> Any:
@@ -175,28 +179,28 @@ async def _in_turn(context: Context, uploads: asyncio.Semaphore) -> Any:
     return await reading
 
 
-async def _batch(operation: Operation, answers: Answers, fields: Fields) -> Fields:
+async def _batch(operation: Operation, dispatcher: Dispatcher, fields: Fields) -> Fields:
     """Messages have the field names of the JSON, so the cached bytes convert directly."""
-    return orjson.loads((await answers.ask(operation, operation.request.of(**fields))).json())
+    return orjson.loads((await dispatcher.ask(operation, operation.request.of(**fields))).json())
 
 
-async def _label_features(answers: Answers, fields: Fields) -> Fields:
+async def _label_features(dispatcher: Dispatcher, fields: Fields) -> Fields:
     fields["pictures"] = [{"features": vector} for vector in fields.pop("features", ())]
-    return await _batch(operations.LABEL, answers, fields)
+    return await _batch(operations.LABEL, dispatcher, fields)
 
 
-async def _picture(answers: Answers, fields: Fields) -> Fields:
+async def _picture(dispatcher: Dispatcher, fields: Fields) -> Fields:
     request = PredictRequest.of(texts=[fields.get("text", "")], k=1)
-    return (await answers.best_picture(request))._asdict()
+    return (await dispatcher.best_picture(request))._asdict()
 
 
-async def _image(answers: Answers, fields: Fields) -> Fields:
-    found = await answers.image(fields.get("id", ""))
+async def _image(dispatcher: Dispatcher, fields: Fields) -> Fields:
+    found = await dispatcher.image(fields.get("id", ""))
     return {"version": found.version, "jpeg": found.jpeg}
 
 
-async def _info(answers: Answers, fields: Fields) -> Fields:
-    return answers.versions.info().model_dump(mode="json")
+async def _info(dispatcher: Dispatcher, fields: Fields) -> Fields:
+    return dispatcher.versions.info().model_dump(mode="json")
 
 
 OTHER_METHODS = {
@@ -207,8 +211,8 @@ OTHER_METHODS = {
 }
 
 
-async def _abort(context: Context, error: WordsightError, visit: Visit) -> NoReturn:
-    trailers = [("wordsight-code", error.code), ("x-request-id", visit.id)]
+async def _abort(context: Context, error: WordsightError, record: RequestRecord) -> NoReturn:
+    trailers = [("wordsight-code", error.code), ("x-request-id", record.id)]
     if error.http_status in (429, 503):
         trailers.append(("retry-after", "1"))
     # The message travels as a header, and clients drop large ones.

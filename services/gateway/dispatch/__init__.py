@@ -1,0 +1,1 @@
+"""From a checked request to the stages: cache, queues, calls and bundle versions."""

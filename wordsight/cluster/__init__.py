@@ -1,0 +1,1 @@
+"""Starting or joining Ray, and running long jobs as resumable chunks."""

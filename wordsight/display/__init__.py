@@ -1,0 +1,1 @@
+"""Progress bars, and pieces of messages and help texts."""

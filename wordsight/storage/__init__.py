@@ -1,0 +1,1 @@
+"""Addresses, local files and the model hub."""

@@ -1,0 +1,1 @@
+"""Arrays, the visual space, and how words are compared."""
