@@ -4,12 +4,18 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DATA ?= ../shared/data
 
-.PHONY: run test lint protos chaos bench images gpu constraints
+.PHONY: run test test-slow test-all lint protos chaos bench images gpu constraints
 
 run: $(VENV)/.core  ## Install, build the starter gallery, and serve it
 	$(BIN)/wordsight serve --redis auto --example justice --example freedom --example luck
 
-test: $(VENV)/.dev  ## Run the tests
+test: $(VENV)/.dev  ## Run the tests, except the slow ones
+	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev  ## Run only the chaos, cluster and Kubernetes tests
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+test-all: $(VENV)/.dev  ## Run every test
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev  ## Check style, types and the layers

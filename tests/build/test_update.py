@@ -247,6 +247,7 @@ def test_after_a_kill_and_a_full_disk_the_old_version_opens_and_the_job_resumes(
     assert resumed == update(unbroken, str(two_chunks), settings, **options)
 
 
+@pytest.mark.slow
 def test_a_cluster_builds_the_same_gallery(pictures, model, tmp_path, settings):
     from tests.clusters import local_cluster
 

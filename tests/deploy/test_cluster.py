@@ -25,7 +25,7 @@ from wordsight.cluster import chunks
 from wordsight.jobs.plan import ScoringPlan
 from wordsight.jobs.scoring import score_table
 
-pytestmark = pytest.mark.timeout(3 * PATIENCE)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(3 * PATIENCE)]
 
 BIN = Path(sys.executable).parent
 DEPLOY = Path(__file__).parents[2] / "deploy"

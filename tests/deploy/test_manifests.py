@@ -17,6 +17,8 @@ from tests.needs import program, shared
 from tests.servers import free_ports, wait_for
 from wordsight.settings import DeploymentName, ServerSettings
 
+pytestmark = pytest.mark.slow
+
 DEPLOY = Path(__file__).parents[2] / "deploy"
 OVERLAYS = ["cpu", "gpu"]
 JOBS = ["jobs/build", "jobs/score"]

@@ -140,6 +140,7 @@ def test_a_table_that_changes_under_the_job_gives_no_output(bundle, chunks, tmp_
     assert not (tmp_path / "out.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_gives_the_local_answer(table, bundle, unbroken, tmp_path):
     with local_cluster(num_cpus=1) as cluster:
         out = tmp_path / "out.csv"

@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from benchmarks import chaos
 from tests.needs import program
 from tests.servers import RedisServer, running_server
 from wordsight.settings import is_loopback
 
 
+@pytest.mark.slow
 def test_a_minute_of_faults_gives_no_wrong_answer_and_no_call_out(own_bundle, tmp_path):
     trace = tmp_path / "trace"
     # -I4: strace itself sits out the Ctrl-C, so that it sees the shutdown too.

@@ -55,6 +55,7 @@ def test_another_grid_never_takes_stored_models():
     assert len({grid.digest() for grid in grids}) == len(grids)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_rows(rows, tmp_path):
     with local_cluster(num_cpus=2) as cluster:
         on_ray = sweep(ONE_SEED, tmp_path, SETTINGS, cluster.address)
