@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import faiss
 import numpy as np
 
-from benchmarks.galleries import write_gallery
 from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
+from harness.galleries import write_gallery
 from wordsight.build.collection import read_collection
 from wordsight.bundle import Bundle
 from wordsight.requests import Search

@@ -17,8 +17,8 @@ from collections.abc import Awaitable, Callable
 import aiohttp
 import numpy as np
 
-from benchmarks.traffic import Traffic
-from tests.servers import Server, running_server
+from harness.servers import Server, running_server
+from harness.traffic import Traffic
 from wordsight.build.starter import open_bundle
 from wordsight.settings import ServerSettings, Settings
 

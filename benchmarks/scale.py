@@ -14,7 +14,7 @@ from benchmarks.commands import WORDSIGHT, command
 from benchmarks.table import figure
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
-from tests.servers import running_server, wait_for
+from harness.servers import running_server, wait_for
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Bundle
 from wordsight.cluster.runtime import environment

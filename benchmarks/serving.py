@@ -22,7 +22,7 @@ from benchmarks.load import Load, h2load, http_request, wrk
 from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
-from tests.servers import free_ports, running_server, wait_for
+from harness.servers import free_ports, running_server, wait_for
 from wordsight.build.starter import open_bundle
 from wordsight.settings import Settings
 

@@ -10,8 +10,8 @@ import httpx
 import psutil
 from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
+from harness.servers import free_ports, wait_for
 from tests.clusters import local_cluster
-from tests.servers import free_ports, wait_for
 from wordsight.cluster.runtime import environment
 
 KEY = "the-clusters-key"

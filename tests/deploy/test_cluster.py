@@ -16,9 +16,9 @@ import pytest
 import yaml
 
 import wordsight
+from harness.servers import free_ports, wait_for
 from tests import commands
 from tests.deploy.nodes import PATIENCE, kill_node, running_nodes
-from tests.servers import free_ports, wait_for
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.cluster import chunks

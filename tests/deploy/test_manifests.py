@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from harness.servers import free_ports, wait_for
 from tests.needs import program, shared
-from tests.servers import free_ports, wait_for
 from wordsight.settings import DeploymentName, ServerSettings
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@
 import numpy as np
 
 import wordsight
-from benchmarks.galleries import write_gallery
+from harness.galleries import write_gallery
 from wordsight.build.collection import Collection, Filing, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.galleries import write_gallery
+from harness.galleries import write_gallery
 from wordsight.bundle import Bundle
 from wordsight.errors import NotFound
 from wordsight.requests import Search

@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from wordsight_services.gateway.access import Access
 from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
+from harness.servers import running_server, trusting, wait_for
 from tests.needs import program
-from tests.servers import cheaply, running_server, trusting, wait_for
+from tests.servers import cheaply
 from wordsight.errors import Forbidden
 from wordsight.settings import ServerSettings
 

@@ -4,14 +4,15 @@ import re
 
 import pytest
 
-from benchmarks import chaos
+from harness.faults import SETTINGS, endure, redis_faults, replica_fault, version_faults
+from harness.servers import RedisServer, running_server
 from tests.needs import program
-from tests.servers import RedisServer, running_server
 from wordsight.settings import is_loopback
 
 
 @pytest.mark.slow
 def test_a_minute_of_faults_gives_no_wrong_answer_and_no_call_out(own_bundle, tmp_path):
+    program("redis-server")
     trace = tmp_path / "trace"
     # -I4: strace itself sits out the Ctrl-C, so that it sees the shutdown too.
     strace = [program("strace"), "-I4", "-f", "--seccomp-bpf", "-o", trace]
@@ -21,17 +22,17 @@ def test_a_minute_of_faults_gives_no_wrong_answer_and_no_call_out(own_bundle, tm
     with (
         RedisServer() as redis,
         running_server(
-            own_bundle, "--redis", redis.url, *options, prefix=strace, **chaos.SETTINGS
+            own_bundle, "--redis", redis.url, *options, prefix=strace, **SETTINGS
         ) as server,
     ):
         faults = [
-            chaos.replica_fault(server, "text_embedding", "kill"),
-            chaos.replica_fault(server, "retrieval", "freeze"),
-            *chaos.redis_faults(server, redis),
-            *chaos.version_faults(server),
-            chaos.replica_fault(server, "mapping", "kill"),
+            replica_fault(server, "text_embedding", "kill"),
+            replica_fault(server, "retrieval", "freeze"),
+            *redis_faults(server, redis),
+            *version_faults(server),
+            replica_fault(server, "mapping", "kill"),
         ]
-        findings, traffic = chaos.endure(server, faults, at_least=60)
+        findings, traffic = endure(server, faults, at_least=60)
 
     assert [(each.fault.name, each.codes) for each in findings if not each.passed] == []
     assert traffic.wrong_answers() == []

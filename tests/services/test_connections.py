@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse
 from wordsight_services.gateway.ports import bind, reserved
 from wordsight_services.gateway.rest.connections import Connection
 
-from tests.servers import free_ports, wait_for
+from harness.servers import free_ports, wait_for
 
 GET = b"GET / HTTP/1.1\r\nHost: localhost\r\n"
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import yaml
 
-from tests.servers import wait_for
+from harness.servers import wait_for
 from wordsight.settings import is_loopback
 
 DEPLOYMENTS = ("text_embedding", "image_features", "mapping", "retrieval", "labelling", "gateway")

@@ -9,8 +9,8 @@ import pytest
 import redis
 from wordsight_services.redis_server import private_redis
 
+from harness.servers import free_ports, wait_for
 from tests.needs import program
-from tests.servers import free_ports, wait_for
 from wordsight.settings import Deployment, ServerSettings
 
 

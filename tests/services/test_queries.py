@@ -12,7 +12,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
-from benchmarks.traffic import same
+from harness.answers import same
 from tests.needs import program
 
 

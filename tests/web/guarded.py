@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import running_server
+from harness.servers import running_server
 from wordsight.build.pictograms import draw
 from wordsight.build.update import update
 from wordsight.bundle import Bundle

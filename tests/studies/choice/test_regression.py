@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.choice_simulation import simulate
+from harness.choices import simulate
 from tests.needs import program, shared
 from wordsight.errors import InvalidInput
 from wordsight.studies.choice.regression import Fit

@@ -12,7 +12,8 @@ import grpc
 from google.protobuf.json_format import MessageToDict
 from wordsight_services.stubs import wordsight_pb2, wordsight_pb2_grpc
 
-from tests.servers import Server
+from harness.answers import same
+from harness.servers import Server
 from wordsight.bundle import Bundle
 from wordsight.model.local_stages import local_pipeline, run
 from wordsight.requests import LabelQuery, Picture, Search, WordQuery
@@ -20,7 +21,6 @@ from wordsight.settings import Settings
 
 WORDS = ("fox", "frog", "jealousy", "winter", "apple", "speed", "doctor", "lorry")
 K = 3
-TOLERANCE = 0.002
 
 
 class Reply(NamedTuple):
@@ -103,21 +103,6 @@ class Traffic:
         except grpc.RpcError as error:
             return dict(error.trailing_metadata()).get("wordsight-code", error.code().name), {}
         return "ok", MessageToDict(reply)
-
-
-def same(found: dict[str, Any], longer: dict[str, Any], k: int) -> bool:
-    """Whether a result is the first k of a longer one, in any order among ties."""
-    ranking, name = ("labels", "label") if "labels" in longer else ("matches", "id")
-    ours, right = found.get(ranking, []), longer[ranking]
-    scores = {(each[name]): each["score"] for each in reversed(right)}
-    return len(ours) == min(k, len(right)) and all(
-        abs(each.get("score", 0) - other["score"]) <= TOLERANCE
-        and (
-            each[name] == other[name]
-            or abs(scores.get(each[name], 9) - other["score"]) <= TOLERANCE
-        )
-        for each, other in zip(ours, right, strict=False)
-    )
 
 
 def _outcome(response: Any) -> tuple[str, dict[str, Any]]:
