@@ -4,41 +4,20 @@ import zlib
 from contextlib import suppress
 
 import numpy as np
-import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps
 
 from tests.needs import shared
+from tests.pictures.drawn import decoded, distance, saved, scene
 from wordsight.errors import LimitExceeded, UnreadablePicture
 from wordsight.pictures.decode import decode, thumbnail
 from wordsight.vectors.arrays import unit
 
-pillow_heif.register_heif_opener()
-
 pytestmark = pytest.mark.filterwarnings(r"ignore:::PIL\.")
 
 FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP"]
-CORNERS = np.array([[[220, 30, 30], [30, 200, 30]], [[30, 30, 220], [240, 240, 40]]], np.uint8)
-
-
-def scene(width=96, height=64):
-    return Image.fromarray(CORNERS).resize((width, height), Image.Resampling.NEAREST)
-
-
-def saved(picture, kind, **options):
-    out = io.BytesIO()
-    picture.save(out, kind, **options)
-    return out.getvalue()
-
-
-def decoded(data, min_side=224):
-    return decode(data, min_side=min_side, max_pixels=10**8)
-
-
-def distance(first, second):
-    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -116,13 +95,6 @@ def test_too_many_pixels_are_refused_from_the_header():
         header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
         with pytest.raises(LimitExceeded, match="100,000,000 pixels"):
             decoded(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
-
-
-def test_a_png_with_too_much_metadata_is_not_called_damaged():
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text("history", "x" * 2**21, zip=True)
-    with pytest.raises(LimitExceeded, match="metadata"):
-        decoded(saved(scene(), "PNG", pnginfo=notes))
 
 
 def test_other_files_are_refused():

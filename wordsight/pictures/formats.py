@@ -2,34 +2,50 @@
 
 import posixpath
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 
 HEAD_BYTES = 32
+_SVG_PROLOGUE_BYTES = 2**14
 
-# Keyed by Pillow's names. No other decoder of Pillow's is ever tried: some run external programs.
+RAW_EXTRA = 'run in Wordsight\'s folder: pip install ".[raw]"'
+
+# The first that matches names the format.
 _SIGNATURES = {
-    "JPEG": rb"\xff\xd8\xff",
-    "PNG": rb"\x89PNG\r\n\x1a\n",
-    "WEBP": rb"RIFF....WEBP",
-    "GIF": rb"GIF8[79]a",
-    "BMP": rb"BM....\0\0\0\0",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "AVIF": rb"....ftyp(?:....)*?avi[fs]",
-    "HEIF": rb"....ftyp(?:hei[cxms]|hev[cxms]|mif1|msf1)",
+    name: re.compile(start, re.DOTALL)
+    for name, start in {
+        "JPEG": rb"\xff\xd8\xff",
+        "PNG": rb"\x89PNG\r\n\x1a\n",
+        "WebP": rb"RIFF....WEBP",
+        "GIF": rb"GIF8[79]a",
+        "BMP": rb"BM....\0\0\0\0",
+        "camera raw": rb"II\*\0....CR|....ftypcrx |FUJIFILMCCD|IIR[OS]\x08|MMOR\0|IIU\0|\0MRM|"
+        rb"II....HEAPCCDR",
+        "TIFF": rb"II[*+]\0|MM\0[*+]",
+        "AVIF": rb"....ftyp(?:....)*?avi[fs]",
+        "HEIC": rb"....ftyp(?:hei[cxms]|hev[cxms]|mif1|msf1)",
+        "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
+    }.items()
 }
-_SIGNATURE = re.compile(
-    b"|".join(b"(?P<%s>%s)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
-    re.DOTALL,
+# An XML document's first element, after any declarations and comments.
+_SVG = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.*?(?:-->|\Z)\s*|<[?!][^<]*)*+<(?:\w+:)?svg[\s>]", re.DOTALL
 )
-_PICTURE = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|gif|bmp|tiff?|avif|hei[cf]|hif)")
-# Camera raw files begin as TIFFs do, but what a TIFF decoder finds in them is not the photograph.
+_PICTURE = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|gif|bmp|tiff?|avif|hei[cf]|hif|jxl|svgz?)")
 _RAW = re.compile(r"\.(3fr|arw|cr2|dcr|dng|erf|iiq|kdc|mef|mos|nef|nrw|pef|sr2|srf|srw)")
 _SYSTEM_NAMES = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
 def format_of(data: bytes) -> str | None:
-    match = _SIGNATURE.match(data[:HEAD_BYTES])
-    return match.lastgroup if match else None
+    for name, signature in _SIGNATURES.items():
+        if signature.match(data[:HEAD_BYTES]):
+            return name
+    prologue = data[:_SVG_PROLOGUE_BYTES]
+    if prologue.startswith(b"\x1f\x8b"):
+        with suppress(zlib.error):
+            prologue = zlib.decompressobj(wbits=31).decompress(prologue, _SVG_PROLOGUE_BYTES)
+    return "SVG" if _SVG.match(prologue) else None
 
 
 def is_picture(name: str, head: Callable[[], bytes]) -> bool:

@@ -1,0 +1,34 @@
+"""SVG, drawn in a process of its own: a few lines of SVG can take any time or memory to draw."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from wordsight.errors import LimitExceeded, UnreadablePicture
+from wordsight.pictures.decoders.header import Header
+from wordsight.pictures.decoders.pixels import Decoded
+from wordsight.pictures.decoders.png import open_png
+
+_RENDERER = Path(__file__).with_name("svg_renderer.py")
+_MAX_BYTES, _MAX_CPU_SECONDS = 2**29, 10
+_MAX_SIDE = 4096
+
+
+def open_svg(data: bytes, min_side: int) -> Header:
+    side = min(4 * min_side, _MAX_SIDE)
+
+    def load() -> Decoded:
+        limits = map(str, (side, _MAX_BYTES, _MAX_CPU_SECONDS))
+        command = [sys.executable, "-P", str(_RENDERER), *limits]
+        done = subprocess.run(command, input=data, capture_output=True, check=False)
+        if done.returncode < 0 or b"MemoryError" in done.stderr:
+            raise LimitExceeded(
+                f"The SVG picture takes over {_MAX_CPU_SECONDS} s or {_MAX_BYTES >> 20} MB to "
+                "draw. Save it as a PNG."
+            )
+        if done.returncode:
+            raise UnreadablePicture("The SVG picture is damaged or cut short.")
+        return open_png(done.stdout, min_side).load()
+
+    # A drawing has no pixels of its own to limit.
+    return Header((1, 1), _MAX_BYTES // 2, load)
