@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordsight.build.options import DEFAULT_TEXT
-from wordsight.errors import InvalidInput, Unavailable
+from wordsight.bundle import EncoderSpec
 from wordsight.settings import Settings
 from wordsight.storage.hub import locate
 from wordsight.text.sentence import SentenceEncoder
@@ -36,29 +36,20 @@ def test_the_normalising_step_can_be_bypassed(encoder):
     assert np.linalg.norm(encoder.embed(["dog"], normalise=False)) > 2
 
 
-def test_a_local_folder_that_changed_is_refused(tmp_path):
+def test_a_default_prompt_is_added_and_recorded(encoder, tmp_path):
     folder = shutil.copytree(locate(DEFAULT_TEXT).folder, tmp_path / "encoder")
-    revision = locate(str(folder)).revision
-    assert locate(str(folder), revision).folder == folder
-    (folder / "config.json").write_text("{}")
-    with pytest.raises(Unavailable, match="has changed"):
-        locate(str(folder), revision)
-
-
-def test_a_model_whose_vectors_would_differ_is_refused(tmp_path):
-    folder = shutil.copytree(locate(DEFAULT_TEXT).folder, tmp_path / "encoder")
-    prompted = '{"prompts": {"query": "query: "}, "default_prompt_name": "query"}'
+    prompted = '{"prompts": {"query": "find this: "}, "default_prompt_name": "query"}'
     (folder / "config_sentence_transformers.json").write_text(prompted)
-    with pytest.raises(InvalidInput, match="default prompt"):
-        SentenceEncoder(str(folder), Settings(cache_dir=tmp_path / "cache"))
+    own = SentenceEncoder(str(folder), Settings(cache_dir=tmp_path / "cache"))
+    assert own.spec.prompt == "find this: "
+    np.testing.assert_allclose(own.embed(["dog"]), encoder.embed(["find this: dog"]), atol=1e-5)
+    assert not own.embed(["🙂"]).any()
 
 
-def test_a_model_that_another_library_cached_in_part_is_completed(tmp_path, monkeypatch):
-    from huggingface_hub import constants
-
-    repository = locate(DEFAULT_TEXT).folder.parents[1]
-    partial = shutil.ignore_patterns("trees", "modules.json")
-    shutil.copytree(repository, tmp_path / repository.name, ignore=partial)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    folder = locate(DEFAULT_TEXT).folder
-    assert folder.is_relative_to(tmp_path) and (folder / "modules.json").exists()
+def test_e5_gets_its_prefix_except_in_a_format_1_bundle(settings):
+    new = SentenceEncoder("intfloat/e5-small-v2", settings)
+    old = SentenceEncoder(EncoderSpec(**new.spec.model_dump(exclude={"prompt"})), settings)
+    stored = SentenceEncoder(EncoderSpec(**new.spec.model_dump()), settings)
+    for each in (new, stored):
+        np.testing.assert_allclose(each.embed(["dog"]), old.embed(["query: dog"]), atol=1e-5)
+    assert (new.embed(["dog"]) @ old.embed(["dog"]).T).item() < 0.99

@@ -22,7 +22,7 @@ class Targets:
         """Without a name, it is the bundle's first sentence encoder, or else the default one."""
         own = [spec for spec in version.manifest.text if spec.kind == "sentence"]
         self._encoder = (
-            SentenceEncoder(own[0].name, settings, own[0].revision)
+            SentenceEncoder(own[0], settings)
             if own and name is None
             else TextEncoders.create([name or DEFAULT_TEXT], None, settings).encoders[0]
         )

@@ -20,7 +20,7 @@ from wordsight.vectors.arrays import Array
 if TYPE_CHECKING:
     import torch
 
-# A container's CPU limit: microseconds of work, or "max", and then the period that they are for.
+# A container's CPU limit, as "QUOTA PERIOD" in microseconds. QUOTA is "max" if there is none.
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
@@ -29,7 +29,7 @@ class Device:
     """Where a stage computes.
 
     Code written with `xp`, `put` and `get` runs as NumPy in float32 on a CPU, and as torch in
-    half precision on a GPU. Neither is quantised, so an answer never depends on its batch.
+    half precision on a GPU. `fast` is False where the user has asked for float32 throughout.
     """
 
     name: str = "cpu"
@@ -48,7 +48,7 @@ class Device:
         if self.fast and self.is_cuda:
             return torch.float16
         # Without native instructions, bfloat16 is slower than float32.
-        if self.fast and torch.cpu._is_avx512_bf16_supported():
+        if self.fast and torch.cpu.get_capabilities().get("avx512_bf16"):
             return torch.bfloat16
         return torch.float32
 

@@ -86,5 +86,5 @@ def _stored(
     if spec.kind == "static":
         return StaticVectors(spec, lambda part: stored.path(f"text/{position}/{part}"))
     key = (spec, settings.device, settings.precision, settings.threads)
-    encoder = _loaded.get(key) or SentenceEncoder(spec.name, settings, spec.revision)
+    encoder = _loaded.get(key) or SentenceEncoder(spec, settings)
     return _loaded.setdefault(key, encoder)

@@ -35,11 +35,12 @@ class SentenceNetwork(torch.nn.Module):
             "unknown": model.tokenizer.unk_token_id,
         }
         self.float().eval().requires_grad_(False)
-        ids = torch.tensor([self.tokenizer.encode(_PROBE).ids])
+        prompt = model.prompts.get(model.default_prompt_name) or ""
+        ids = torch.tensor([self.tokenizer.encode(prompt + _PROBE).ids])
         if torch.cosine_similarity(self(ids, torch.ones_like(ids)), expected.float()) < 0.995:
             raise InvalidInput(
-                f"The model in {folder} does more to a text than tokenise it, such as adding a "
-                "default prompt, and Wordsight would give other vectors. Choose another model."
+                f"The model in {folder} does more to a text than add a prompt and tokenise it, "
+                "and Wordsight would give other vectors. Choose another model."
             )
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,18 +15,27 @@ from wordsight.devices import Device, choose_device
 from wordsight.settings import Settings
 from wordsight.storage.files import atomic
 from wordsight.storage.hub import locate
+from wordsight.towers.model import read_config
+from wordsight.towers.runtime import open_session
 from wordsight.vectors.arrays import Array, unit
 
 log = logging.getLogger(__name__)
+
+# The E5 models were trained with a prefix, which only their model cards mention.
+_E5 = re.compile(r"\be5-(small|base|large)(?!-instruct)", re.IGNORECASE)
 
 Tokens = np.ndarray[Any, np.dtype[np.int64]]
 Runtime = tuple[Callable[[Tokens, Tokens], Array], Tokenizer, dict[str, Any]]
 
 
 class SentenceEncoder:
-    def __init__(self, name: str, settings: Settings, revision: str | None = None) -> None:
-        if revision is None:
-            name, revision, _ = locate(name)
+    def __init__(self, encoder: str | EncoderSpec, settings: Settings) -> None:
+        """By name, a model gets its own prompt. From a bundle's spec, it gets the stored one."""
+        if isinstance(encoder, str):
+            name, revision, folder = locate(encoder, None, settings.cache_dir)
+            prompt = _prompt(name, folder)
+        else:
+            name, revision, prompt = encoder.name, encoder.revision, encoder.prompt
         device = choose_device(settings)
         if device.is_cuda:
             runtime = _on_gpu(name, revision, device)
@@ -33,14 +43,18 @@ class SentenceEncoder:
             runtime = _on_cpu(name, revision, device, settings.cache_dir / "onnx" / revision)
         self._forward, self._tokenizer, facts = runtime
         self._padding, self._unknown = facts["padding"], facts["unknown"]
-        self._special = self._tokenizer.num_special_tokens_to_add(False)
-        # In tokens: the largest pass, and the padding that costs as much as a pass of its own.
+        # The tokens that every text gets: the special ones and the prompt's.
+        self._special = len(self._tokenizer.encode(prompt.rstrip()).ids)
+        # Both in tokens: the most in one pass, and the overhead of starting another pass.
         self._pass_size, self._pass_cost = (65_536, 8_192) if device.is_cuda else (768, 20)
-        self.spec = EncoderSpec(kind="sentence", name=name, revision=revision, width=facts["width"])
+        self.spec = EncoderSpec(
+            kind="sentence", name=name, revision=revision, width=facts["width"], prompt=prompt
+        )
 
     def embed(self, texts: Sequence[str], *, normalise: bool = True) -> Array:
         """(n,) → (n, width). A text without one token that the encoder knows gives zeros."""
-        tokens = [each.ids for each in self._tokenizer.encode_batch_fast(list(texts))]
+        prompted = [self.spec.prompt + text for text in texts]
+        tokens = [each.ids for each in self._tokenizer.encode_batch_fast(prompted)]
         known = [
             row
             for row, ids in enumerate(tokens)
@@ -65,7 +79,7 @@ class SentenceEncoder:
             if padding > self._pass_cost or (end - start) * longest >= self._pass_size:
                 cut = end
                 if padding > self._pass_cost:
-                    # Texts as short as this one go with it.
+                    # Earlier texts of this same length move to the new pass too.
                     while lengths[rows[cut - 1]] == lengths[row]:
                         cut -= 1
                 yield rows[start:cut]
@@ -74,22 +88,17 @@ class SentenceEncoder:
             yield rows[start:]
 
 
-def _on_cpu(name: str, revision: str, device: Device, folder: Path) -> Runtime:
-    import onnxruntime
+def _prompt(name: str, folder: Path) -> str:
+    config = read_config(folder / "config_sentence_transformers.json")
+    if default := config.get("default_prompt_name"):
+        return config.get("prompts", {}).get(default, "")
+    return "query: " if _E5.search(Path(name).name) else ""
 
+
+def _on_cpu(name: str, revision: str, device: Device, folder: Path) -> Runtime:
     if not (folder / "facts.json").exists():
         _convert(name, revision, folder)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = device.threads
-    options.log_severity_level = 3
-    # Threads that spin between calls would take cores from the other stages.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(
-        folder / "model.onnx",
-        options,
-        providers=["CPUExecutionProvider"],
-        disabled_optimizers=["SkipLayerNormFusion"],  # its kernel is slower than the two it joins
-    )
+    session = open_session(folder / "model.onnx", device.threads)
     return (
         lambda ids, mask: session.run(None, {"ids": ids, "mask": mask})[0],
         Tokenizer.from_file(str(folder / "tokenizer.json")),

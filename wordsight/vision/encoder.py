@@ -1,66 +1,58 @@
-"""Pictures → raw features."""
+"""Pictures → features: an image encoder's, and beside them a joint model's if there is one."""
 
 import threading
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
-import torch
 from PIL import Image
 
 from wordsight import wordnet
 from wordsight.bundle import EncoderSpec
 from wordsight.devices import choose_device
-from wordsight.devices.graphs import Graphed
 from wordsight.devices.threads import Threads
 from wordsight.errors import Outcome, WordsightError
 from wordsight.pictures.decode import decode
 from wordsight.settings import Settings
 from wordsight.vectors.arrays import Array
-from wordsight.vision.networks import Network, load_network
-from wordsight.vision.shortcuts import suit_cpu_bfloat16
+from wordsight.vision.loading import load_network, load_picture_tower
+from wordsight.vision.network import CPU_PASS, GPU_PASS, Forward, Network
+from wordsight.vision.views import Pixels
 
 T = TypeVar("T")
-Crop = np.ndarray[Any, np.dtype[np.uint8]]
 
-# Pictures in one pass. On a CPU, a few stay within a core's cache.
-CPU_PASS, GPU_PASS = 4, 64
-
-# Versions that did not change the encoder share one copy of it.
+# Versions that did not change the encoders share one copy of them.
 _loaded: WeakValueDictionary[object, "Encoder"] = WeakValueDictionary()
-_thread_count_lock = threading.Lock()
 
 
 class Encoder:
-    def __init__(self, network: Network, settings: Settings) -> None:
+    """A row of features is the image encoder's raw output, then the joint model's unit vector."""
+
+    def __init__(self, network: Network, joint: Network | None, settings: Settings) -> None:
+        self._networks = [network, joint] if joint else [network]
         self.spec = network.spec
+        self.joint = joint.spec if joint else None
+        self.width = sum(each.spec.width for each in self._networks)
         self.supervised = network.supervised
-        self.min_side = network.resize
-        self._network = network
+        self.min_side = max(each.view.min_side for each in self._networks)
         self._max_pixels = settings.max_picture_pixels
-        self._device = device = choose_device(settings)
-        self._dtype = device.dtype
-        self._module = network.module.eval().requires_grad_(False).to(device.name, self._dtype)
-        if self._dtype == torch.bfloat16:
-            suit_cpu_bfloat16(self._module)
-        mean, std = torch.tensor([network.mean, network.std], device=device.name)[:, :, None, None]
-        self._scale, self._shift = 1 / (255 * std), -mean / std
-        self._run: Callable[[torch.Tensor], torch.Tensor] = self._features
-        if device.is_cuda:
-            self._run = Graphed(self._features, largest=GPU_PASS * 3 * network.side**2)
-        # A pass for each core beats all cores in one pass: no thread waits for another.
-        self._pool = Threads(device.threads, "encoder", _keep_torch_to_one_thread)
+        self._device = choose_device(settings)
+        self._forwards: list[Forward] = []
+        self._starting = threading.Lock()
+        # Each core takes a pass of its own. That is faster than sharing one pass among them all.
+        self._pool = Threads(self._device.threads, "encoder", lambda: None)
 
     def head(self) -> wordnet.Head | None:
-        classifier = self._network.classifier
-        if classifier is None or not (wnids := wordnet.head_wnids(classifier.out_features)):
-            return None
-        weights = classifier.weight.detach().numpy()
-        if classifier.bias is None:
-            return wordnet.Head(weights, np.zeros(len(weights), dtype=np.float32), wnids)
-        return wordnet.Head(weights, classifier.bias.detach().numpy(), wnids)
+        """The image encoder's ImageNet classifier, which reads the first `spec.width` features."""
+        return self._networks[0].head()
+
+    def start(self) -> None:
+        """Convert and load the networks now, which otherwise the first `encode` does."""
+        with self._starting:
+            for network in self._networks[len(self._forwards) :]:
+                self._forwards.append(network.start(network.view, self._device))
 
     def decode(self, data: bytes) -> Image.Image:
         """A file as a picture just large enough for this encoder."""
@@ -68,71 +60,44 @@ class Encoder:
 
     def encode(self, items: Sequence[T], load: Callable[[T], Image.Image]) -> list[Outcome[Array]]:
         """The features of each item's picture. `load` runs in threads, and may raise."""
+        if items:
+            self.start()
 
-        def crop(item: T) -> Outcome[Crop]:
+        def views(item: T) -> Outcome[list[Pixels]]:
             try:
-                return self._crop(load(item))
+                picture = load(item)
+                return [network.view.of(picture) for network in self._networks]
             except WordsightError as error:
                 return error.with_traceback(None)
 
         if self._device.is_cuda:
             # The threads decode the next pictures while the GPU takes these.
-            crops = self._pool.map(crop, items)
-            passes = iter(lambda: list(islice(crops, GPU_PASS)), [])
+            decoded = self._pool.map(views, items)
+            passes = iter(lambda: list(islice(decoded, GPU_PASS)), [])
             return [outcome for part in passes for outcome in self._pass(part)]
         size = max(1, min(CPU_PASS, len(items) // self._device.threads))
-        done = self._pool.map(lambda part: self._pass(list(map(crop, part))), _split(items, size))
+        parts = [items[start : start + size] for start in range(0, len(items), size)]
+        done = self._pool.map(lambda part: self._pass(list(map(views, part))), parts)
         return [outcome for outcomes in done for outcome in outcomes]
 
-    def _crop(self, picture: Image.Image) -> Crop:
-        """Resize and crop the centre in one step, so that a panorama costs no more."""
-        side, resize = self._network.side, self._network.resize
-        edges = []
-        for length in picture.size:
-            resized = resize * length // min(picture.size)
-            start = round((resized - side) / 2)
-            edges.append((start * length / resized, min(length, (start + side) * length / resized)))
-        (left, right), (top, bottom) = edges
-        method = Image.Resampling[self._network.interpolation.upper()]
-        return np.asarray(picture.resize((side, side), method, (left, top, right, bottom)))
+    def _pass(self, pictures: Sequence[Outcome[list[Pixels]]]) -> list[Outcome[Array]]:
+        sound = [views for views in pictures if not isinstance(views, WordsightError)]
+        features = iter(self.forward(*map(np.stack, zip(*sound, strict=True))) if sound else ())
+        return [each if isinstance(each, WordsightError) else next(features) for each in pictures]
 
-    def _pass(self, crops: Sequence[Outcome[Crop]]) -> list[Outcome[Array]]:
-        sound = [crop for crop in crops if not isinstance(crop, WordsightError)]
-        features = iter(self.forward(np.stack(sound)) if sound else ())
-        return [crop if isinstance(crop, WordsightError) else next(features) for crop in crops]
-
-    def forward(self, crops: Crop) -> Array:
-        """(n, side, side, 3) → (n, width)"""
-        return self._run(torch.from_numpy(crops)).float().numpy()
-
-    @torch.inference_mode()
-    def _features(self, crops: torch.Tensor) -> torch.Tensor:
-        pixels = torch.addcmul(self._shift, crops.permute(0, 3, 1, 2), self._scale)
-        return self._module(pixels.to(self._dtype))
+    def forward(self, *views: Pixels) -> Array:
+        """For each network, (n, height, width, 3) → (n, self.width)."""
+        self.start()
+        return np.hstack([run(each) for run, each in zip(self._forwards, views, strict=True)])
 
 
-def load_encoder(encoder: str | EncoderSpec, settings: Settings) -> Encoder:
-    if isinstance(encoder, str):
-        loaded = Encoder(load_network(encoder), settings)
-        return _loaded.setdefault((loaded.spec, settings), loaded)
-    loaded = _loaded.get((encoder, settings)) or Encoder(
-        load_network(encoder.name, encoder.revision), settings
+def load_encoder(
+    encoder: str | EncoderSpec, settings: Settings, joint: str | EncoderSpec | None = None
+) -> Encoder:
+    """Each model is a name, a folder, or the spec that a bundle has stored."""
+    tower = load_picture_tower(joint, settings) if joint else None
+    joint_spec = tower.spec if tower else None
+    loaded = _loaded.get((encoder, joint_spec, settings)) or Encoder(
+        load_network(encoder, settings), tower, settings
     )
-    return _loaded.setdefault((encoder, settings), loaded)
-
-
-def _keep_torch_to_one_thread() -> None:
-    """For the calling thread alone.
-
-    torch also makes the count the default of every later thread, the caller's own among them, so
-    a thread that does nothing else sets that back.
-    """
-    with _thread_count_lock:
-        restore = threading.Thread(target=torch.set_num_threads, args=(torch.get_num_threads(),))
-        torch.set_num_threads(1)
-        restore.start()
-        restore.join()
-
-
-def _split(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    return _loaded.setdefault((loaded.spec, joint_spec, settings), loaded)

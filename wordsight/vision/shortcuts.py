@@ -8,6 +8,7 @@ from torch import nn
 
 
 def suit_cpu_bfloat16(module: nn.Module) -> None:
+    """Switch a network to the kernels that are fastest in bfloat16 on a CPU."""
     for part in module.modules():
         # Two plain products take less than half the time of the fused attention kernel.
         if hasattr(part, "fused_attn"):
@@ -19,13 +20,16 @@ def suit_cpu_bfloat16(module: nn.Module) -> None:
 
 
 def _packed(layer: nn.Linear) -> Callable[[torch.Tensor], torch.Tensor]:
-    """The layer with its weights laid out for oneDNN once, and not at each call."""
+    """The layer with its weights laid out for oneDNN once, and not at each call.
+
+    torch offers this publicly only through `torch.compile`, which needs a C++ compiler.
+    """
     weight, bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 768), layer.bias
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
 def keep_only_class_token(model: Any) -> None:
-    """Where a timm ViT's feature is its class token, its last block need compute no other."""
+    """If a timm ViT's feature is its class token, make its last block compute only that token."""
     from timm.layers import Attention
     from timm.models.vision_transformer import Block, VisionTransformer
 

@@ -1,0 +1,94 @@
+"""Running a tower: on ONNX Runtime on a CPU, and as transformers' own model on a GPU."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+
+from wordsight.devices import Device
+from wordsight.storage.files import atomic
+from wordsight.towers.model import JointModel
+from wordsight.vectors.arrays import Array
+
+log = logging.getLogger(__name__)
+
+Tower = Literal["text", "picture"]
+
+# Part of a converted file's name. Raise it with any change to the graphs.
+_GRAPH_VERSION = 1
+
+
+def open_session(path: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Threads that spin between calls would take cores from the other stages.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(
+        path,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # its kernel is slower than the two it joins
+    )
+
+
+def on_cpu(
+    model: JointModel, tower: Tower, device: Device, cache_dir: Path
+) -> Callable[[Array], Array]:
+    """The tower's graph, which is converted into the cache folder on first use."""
+    name = f"{tower}-{'int8' if device.fast else 'float32'}-{_GRAPH_VERSION}.onnx"
+    path = cache_dir / "onnx" / model.spec.revision / name
+    if not path.exists():
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                _convert(model, tower, path, eight_bits=device.fast)
+    session = open_session(path, device.threads)
+    return lambda batch: session.run(None, {"input": batch})[0]
+
+
+def _convert(model: JointModel, tower: Tower, path: Path, *, eight_bits: bool) -> None:
+    from wordsight.towers.convert import write_picture_tower, write_text_tower
+    from wordsight.towers.graph import Graph
+
+    log.info("Converting the %s tower of %s. This happens once.", tower, model.spec.name)
+    write = write_text_tower if tower == "text" else write_picture_tower
+    weights = path.with_suffix(".weights")
+    # The graph appears last, so a graph that exists has all its weights.
+    with atomic(path) as new_graph, atomic(weights) as new_weights, new_weights.open("wb") as file:
+        write(model, Graph(file, weights.name, eight_bits=eight_bits), new_graph)
+
+
+def in_torch(model: JointModel, tower: Tower, device: Device) -> Callable[[Any], Any]:
+    """Token ids or normalised pixels → (n, width), as tensors on the device."""
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    network = transformers.AutoModel.from_pretrained(
+        model.folder, dtype=device.dtype, trust_remote_code=False, local_files_only=True
+    )
+    delattr(network, "vision_model" if tower == "text" else "text_model")
+    if tower == "picture" and model.family == "siglip2":
+        network.vision_model = _at_fixed_size(network.vision_model, model)
+    network.eval().requires_grad_(False).to(device.name)
+    if tower == "text":
+        return lambda ids: network.get_text_features(input_ids=ids).pooler_output
+    if model.is_clip:
+        return lambda pixels: network.get_image_features(pixel_values=pixels).pooler_output
+    return lambda pixels: network.vision_model(pixel_values=pixels).pooler_output
+
+
+def _at_fixed_size(flexible: Any, model: JointModel) -> Any:
+    """A NaFlex tower as the plain SigLIP that it equals on square pictures."""
+    import transformers
+
+    assert model.spec.preprocessing
+    config = flexible.config.to_dict() | {"image_size": model.spec.preprocessing.size[0]}
+    fixed = transformers.SiglipVisionModel(transformers.SiglipVisionConfig(**config))
+    state, kernel = flexible.state_dict(), "embeddings.patch_embedding.weight"
+    state[kernel] = state[kernel].unflatten(1, (model.patch, model.patch, 3)).permute(0, 3, 1, 2)
+    fixed.load_state_dict(state, assign=True)
+    return fixed
