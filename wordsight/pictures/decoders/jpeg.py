@@ -87,4 +87,5 @@ def _is_whole(data: bytes, scans: int, channels: int, one_scan: bool) -> bool:
         return False
     # libjpeg needs the marker only after several scans. Given one, it fills missing rows with grey.
     endings = (filler * 32 + (b"" if one_scan else _END) for filler in _FILLERS)
+    data = data.removesuffix(_END[:1])
     return len({zlib.crc32(_opened(data + ending).tobytes()) for ending in endings}) == 1

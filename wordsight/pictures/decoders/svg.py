@@ -1,13 +1,12 @@
 """SVG, drawn in a process of its own: a few lines of SVG can take any time or memory to draw."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 from wordsight.errors import LimitExceeded, UnreadablePicture
 from wordsight.pictures.decoders.header import Header
 from wordsight.pictures.decoders.pixels import Decoded
 from wordsight.pictures.decoders.png import open_png
+from wordsight.storage.confined import hit_a_limit, run_confined
 
 _RENDERER = Path(__file__).with_name("svg_renderer.py")
 _MAX_BYTES, _MAX_CPU_SECONDS = 2**29, 10
@@ -18,10 +17,10 @@ def open_svg(data: bytes, min_side: int) -> Header:
     side = min(4 * min_side, _MAX_SIDE)
 
     def load() -> Decoded:
-        limits = map(str, (side, _MAX_BYTES, _MAX_CPU_SECONDS))
-        command = [sys.executable, "-P", str(_RENDERER), *limits]
-        done = subprocess.run(command, input=data, capture_output=True, check=False)
-        if done.returncode < 0 or b"MemoryError" in done.stderr:
+        done = run_confined(
+            [str(_RENDERER), str(side)], data, max_bytes=_MAX_BYTES, cpu_seconds=_MAX_CPU_SECONDS
+        )
+        if hit_a_limit(done):
             raise LimitExceeded(
                 f"The SVG picture takes over {_MAX_CPU_SECONDS} s or {_MAX_BYTES >> 20} MB to "
                 "draw. Save it as a PNG."

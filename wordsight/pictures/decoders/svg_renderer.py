@@ -1,11 +1,10 @@
-"""A program that reads an SVG and writes a PNG. Its arguments: a side, bytes and CPU seconds.
+"""A program that reads an SVG and writes a PNG. Its argument is the PNG's longer side.
 
 It imports nothing of Wordsight's, so that it starts quickly.
 """
 
 import gzip
 import re
-import resource
 import sys
 from importlib.metadata import distribution
 from xml.etree import ElementTree
@@ -31,10 +30,7 @@ def self_contained(data: bytes) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def main(side: int, max_bytes: int, max_seconds: int) -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
-    resource.setrlimit(resource.RLIMIT_CPU, (max_seconds, max_seconds))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def main(side: int) -> None:
     # Matplotlib's font and no other, so that text is drawn alike on every machine.
     font = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
     kinds = ("font", "serif", "sans_serif", "cursive", "fantasy", "monospace")
@@ -51,4 +47,4 @@ def main(side: int, max_bytes: int, max_seconds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]))
