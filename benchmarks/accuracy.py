@@ -73,7 +73,7 @@ class Figures:
         abstract_words.judge(model, self.data / "concreteness.tsv", self.work / "abstract")
 
     def _bundle(self, gallery: str, variant: str, source: str, **options: Any) -> Model:
-        """Variants of one gallery start from the same features."""
+        """Build a variant of a gallery, reusing the features of an earlier variant."""
         path, settings = self.work / f"{gallery}-{variant}", Settings()
         if not path.exists() and (other := next(self.work.glob(f"{gallery}-*"), None)):
             shutil.copytree(other, path, ignore=shutil.ignore_patterns("objects"))
@@ -83,7 +83,7 @@ class Figures:
         return wordsight.load(path)
 
     def _untuned_pairs(self) -> str:
-        """Blend's gist was chosen on every second pair, from the first. These are the others."""
+        """Every second rated pair. Blend's gist rows were tuned on the other half."""
         ratings: Ratings = read_ratings(str(self.data / "visual-similarity.csv"))
         rows = [{"word1": a, "word2": b, "score": s} for a, b, s in zip(*ratings, strict=True)]
         write_rows(self.work / "untuned-pairs.csv", rows[1::2])

@@ -42,7 +42,7 @@ def main() -> None:
                     replica_fault(server, s, how) for s in SERVICES for how in ("kill", "freeze")
                 ]
                 faults += redis_faults(server, redis) + version_faults(server)
-                # While the current version is damaged, which a new gateway must get past.
+                # Kill the gateway while the current version is damaged: a new one must start.
                 faults.insert(-2, gateway_fault(server))
                 findings, traffic = endure(server, faults)
             wrong = traffic.wrong_answers()

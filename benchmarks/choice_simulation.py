@@ -1,4 +1,4 @@
-"""The choice study's analysis on simulated answers: does it find what is there, and only that?"""
+"""How well the choice study's analysis recovers simulated effects, and its false positives."""
 
 import argparse
 

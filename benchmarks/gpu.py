@@ -52,7 +52,7 @@ def random_encoders(folder: Path) -> tuple[str, str]:
     config = transformers.BertConfig(vocab_size=len(tokens), hidden_size=384, **shape)
     transformers.BertModel(config).save_pretrained(folder / "text")
     model = timm.create_model("vit_small_patch16_224.augreg_in21k")
-    timm.models._hub.save_for_hf(model, folder / "vision", safe_serialization=True)
+    timm.models.save_for_hf(model, folder / "vision", safe_serialization=True)
     return str(folder / "text"), str(folder / "vision")
 
 
@@ -79,7 +79,7 @@ def race(name: str, ours: Callable[[], object], eager: Callable[[], object]) -> 
 
 
 def cosines(vectors: Array, others: Array) -> Array:
-    """Scores as a gallery gives them: about the gallery's mean."""
+    """Cosines after subtracting the gallery's mean, as a gallery's scores are."""
     return unit(vectors - others.mean(axis=0)) @ unit(others - others.mean(axis=0)).T
 
 
@@ -129,7 +129,7 @@ def check_vision(
 def learnt(
     folder: Path, text: TextEncoders, vision: Encoder, features: Array, gpu: Settings
 ) -> Version:
-    """A bundle with all but an index."""
+    """A bundle with a fitted map, but no search index."""
     bundle, names = Bundle(folder, gpu), [str(row) for row in range(len(features))]
     with bundle.writing(create=True) as draft:
         draft.fields |= {

@@ -33,7 +33,7 @@ print(psutil.Process().memory_info().rss / 1e9)
 
 
 def synthesise(real: Array) -> np.ndarray:
-    """Each is a real picture, moved toward a second one and by half the offset of two more."""
+    """Each vector mixes two real pictures, and adds half the difference of two others."""
     rng = np.random.default_rng(0)
     blocks = []
     for _ in range(COUNT // BLOCK):

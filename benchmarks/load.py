@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-# Each request is ready-made in a file, after its length, and is sent once, in order.
+# wrk reads length-prefixed requests from a file, and sends each once, in order.
 _SCRIPT = """
 local requests, sent = {}, 0
 function init(args)

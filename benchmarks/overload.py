@@ -99,7 +99,7 @@ def _report(name: str, replies: list[tuple[int, float]]) -> None:
 
 
 def _own_memory(server: Server) -> int:
-    """Less mapped files, whose share changes as other programs on the machine come and go."""
+    """Resident bytes without mapped files, whose share depends on other programs."""
     return sum(used.rss - used.shared for used in (p.memory_info() for p in server.processes()))
 
 

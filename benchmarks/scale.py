@@ -1,4 +1,4 @@
-"""Each feature at a usual size and at ten times that size. Nothing may grow faster than its job."""
+"""Time each feature at a usual size and at ten times that, to show worse than linear growth."""
 
 import itertools
 import shutil

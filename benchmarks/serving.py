@@ -35,7 +35,7 @@ class Rival:
     def __init__(self, stack: ExitStack, command: list[str], load: Workload, pause: bool) -> None:
         (self.port,) = free_ports(1)
         self._pause = pause
-        # clip-retrieval starts a thread for each, and with 64 finishes nothing in a round.
+        # clip-retrieval starts a thread per connection, and with 64 finishes no request in time.
         self._most_connections = 4 if "clip" in command[-1] else 64
         log = stack.enter_context((load.work / "rivals.log").open("a"))
         command = [*command, str(load.rival_folder), str(self.port)]
@@ -48,7 +48,7 @@ class Rival:
     ) -> Load:
         os.killpg(self._process.pid, signal.SIGCONT)
         result = wrk(self.port, requests, min(connections, self._most_connections), seconds, again)
-        # It finishes what wrk left before another rival starts.
+        # Let it finish wrk's outstanding requests before the next rival starts.
         while psutil.cpu_percent(0.2) > 35:
             pass
         if self._pause:
@@ -189,7 +189,7 @@ def rows(load: Workload) -> Iterator[Row]:
             yield from compared("Search by vector", "req/s", medians(load, turns), alone["vectors"])
 
             def uploads(port: int, path: str) -> list[bytes]:
-                # Bytes after a JPEG's end make it a file that no cache has met.
+                # Bytes after a JPEG's end make it a new file to every cache.
                 tail = base64.b64encode(str(next(floors)).encode())
                 return [http_request(port, path, photo + tail, "image/jpeg") for photo in photos]
 

@@ -48,7 +48,7 @@ def made_up_parts(entries: Sequence[Entry], job: Job, work: Path, _: None) -> li
 
 
 def sizes(count: int) -> Counter[str]:
-    """Memory is read as the index is written, when a build holds all that it has made."""
+    """Memory is measured as the index is written, when a build holds all of its data."""
     found: Counter[str] = Counter()
     write = indexing._write
 

@@ -113,7 +113,7 @@ def compare_speed(grid: Grid, settings: Settings) -> None:
 
 
 def compare_accuracy(grid: Grid, settings: Settings) -> None:
-    """Logistic regression learns from the validation pictures too, once they have chosen its C."""
+    """Logistic regression tunes C on the validation pictures, then trains on them too."""
     from sklearn.linear_model import LogisticRegression
 
     x, y = grid.examples.features.astype(np.float32), grid.examples.classes

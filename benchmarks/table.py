@@ -10,7 +10,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 
 class Row(NamedTuple):
     work: str
-    unit: str  # a rate has a slash in it; of anything else, less is better
+    unit: str  # more is better if it has a slash (a rate), otherwise less is better
     ours: float
     rival: str = ""
     theirs: float | None = None
@@ -42,7 +42,7 @@ def compared(
 
 
 def write_section(name: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    """Replace what stands between the section's two marks."""
+    """Replace the text between the section's two markers."""
     lines = [header, ["---"] * len(header), *rows]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
     marks = rf"(<!-- {name} -->\n).*?(<!-- end -->)"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 def interleaved(
     rivals: Mapping[str, Callable[[], object]], *, rounds: int = 5, warm: int = 1
 ) -> dict[str, float]:
-    """Each rival's median seconds, taking turns so that a slow spell falls on all of them."""
+    """Each rival's median seconds, interleaved so that machine noise affects all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(warm + rounds):
         for name, work in rivals.items():

@@ -160,7 +160,7 @@ def version_faults(server: Server) -> list[Fault]:
 def endure(
     server: Server, faults: Iterable[Fault], at_least: float = 0
 ) -> tuple[list[Finding], Traffic]:
-    """Cause each fault under load. A request that meets two counts against the graver."""
+    """Cause each fault under load. A request that spans two is put down to one that may fail it."""
     spans: list[tuple[Fault, float, float, float]] = []
     begun = time.monotonic()
     with Traffic(server, pause=0.1) as traffic:

@@ -58,7 +58,7 @@ class Traffic:
         self._channel.close()
 
     def wrong_answers(self) -> list[Reply]:
-        """Those that differ from what the library says, in the version that each one names."""
+        """The replies that differ from the library's answer from the same bundle version."""
         by_version = defaultdict(list)
         for reply in self.replies:
             if reply.code == "ok":

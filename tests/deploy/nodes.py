@@ -111,7 +111,7 @@ class Nodes:
 
     def wait_until(self, condition, what):
         def holds():
-            time.sleep(0.5)  # an answer costs the head some work
+            time.sleep(0.5)  # each status query costs the head CPU time
             application = self.application()
             assert application["status"] != "DEPLOY_FAILED", application
             return application["status"] == "RUNNING" and condition(self.replicas())
@@ -139,7 +139,7 @@ def running_nodes():
 
 
 def kill_node(cluster, node):
-    """As a power cut does: no process gets to say goodbye."""
+    """Kill all of a node's processes with no shutdown, as a power cut would."""
     for process in _processes(node):
         with suppress(psutil.Error):
             process.kill()

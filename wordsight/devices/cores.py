@@ -1,7 +1,7 @@
-"""Sharing a batch among cores: a slice for each, computed on one thread.
+"""Splitting a batch across cores, with one thread for each slice.
 
-NumPy, FAISS and ONNX Runtime each keep threads that spin between calls. Left to use them, the
-stages would take the cores from one another.
+NumPy, FAISS and ONNX Runtime each have a thread pool that busy-waits between calls. If the stages
+used those pools, they would take CPU time from one another.
 """
 
 import threading
@@ -21,13 +21,13 @@ _limiter: Any = None
 
 
 class Cores:
-    """Make one after the stage has loaded its libraries."""
+    """Create this after the stage has imported its libraries: it limits only loaded ones."""
 
     def __init__(self, count: int) -> None:
         libraries = ThreadpoolController()
         self._count = count
         self._blas = libraries.select(threading_layer="pthreads")
-        # OpenMP's limit belongs to a thread, so the caller's own stays as it is.
+        # OpenMP's limit is per thread, so setting it in the pool does not affect the caller.
         openmp = libraries.select(user_api="openmp")
         self._pool = Threads(count, "stage", lambda: openmp.limit(limits=1))
 
@@ -42,7 +42,7 @@ class Cores:
 
     @contextmanager
     def _one_blas_thread(self) -> Iterator[None]:
-        """NumPy's limit belongs to the process, so the last caller to leave restores it."""
+        """BLAS's thread limit is per process, so the last caller to finish restores it."""
         global _users, _limiter
         with _lock:
             _limiter = _limiter if _users else self._blas.limit(limits=1)

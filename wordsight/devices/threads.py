@@ -17,7 +17,7 @@ class Threads:
         self._pool, self._process = self._new_pool(), os.getpid()
 
     def map(self, work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-        # A child inherits the pool without its threads, and would wait on them for ever.
+        # A forked child inherits the pool but not its threads, so using that pool would hang.
         if self._process != os.getpid():
             self._pool, self._process = self._new_pool(), os.getpid()
         return self._pool.map(work, items)

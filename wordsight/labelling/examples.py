@@ -1,4 +1,4 @@
-"""What a labeller learns from, as plain arrays, and how it is split."""
+"""A labeller's examples as plain arrays, and their split for training and testing."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,18 +20,18 @@ class Examples(NamedTuple):
 
     @property
     def target_length(self) -> float:
-        """The targets' scale, which sets what a given β means."""
+        """The targets' mean length. Longer targets make a given β count for less."""
         return float(np.linalg.norm(self.targets, axis=1).mean())
 
 
 class Split(NamedTuple):
     training: Rows
     validation: Rows  # decides when to stop
-    held_out: Rows  # only ever measured
+    held_out: Rows  # used only to measure the trained network
 
 
 def split(classes: Rows, seed: int) -> Split:
-    """A tenth of each class, and at least one picture, for validation; as many held out."""
+    """Set aside a tenth of each class, at least one picture, to validate and as many to test."""
     shuffled = np.random.default_rng(seed).permutation(len(classes))
     order = shuffled[np.argsort(classes[shuffled], kind="stable")]
     sizes = np.bincount(classes)

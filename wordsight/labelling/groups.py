@@ -1,17 +1,17 @@
 """Superordinates: groups of classes that share one coarse label."""
 
 import logging
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
 from wordsight.tables import read_table
+from wordsight.vectors.words import word_key
 
 log = logging.getLogger(__name__)
 
-# A group's name → its members, as places in the list of classes.
+# A group's name → its members, as indices into the list of classes.
 Groups = dict[str, list[int]]
 
 _CLASS_COLUMNS = ("wnid", "label", "class", "concept")
@@ -27,14 +27,14 @@ _PAPER = {
 
 
 def paper_groups(concepts: Sequence[str]) -> Groups:
-    """The paper's five superordinates, as far as these classes belong to them."""
+    """The paper's five superordinates, with only the members that are among `concepts`."""
     wnids = wordnet.head_wnids(1000) or []
     pairs = [(wnids[n], name) for name, runs in _PAPER.items() for run in runs for n in run]
     return _matched(pairs, concepts)[0]
 
 
 def read_groups(path: Path, concepts: Sequence[str]) -> Groups:
-    """A table of class and group. Rows for classes that the gallery lacks are passed over."""
+    """Read a table of classes and their groups. Classes that the gallery lacks are skipped."""
     table = read_table(path, expect=[*_CLASS_COLUMNS, "group"])
     hint = "A table of groups has the columns label (or wnid) and group."
     member = table.index(*_CLASS_COLUMNS, hint=hint)
@@ -56,7 +56,7 @@ def read_groups(path: Path, concepts: Sequence[str]) -> Groups:
 
 
 def coarse_labels(labels: Sequence[str], groups: Groups) -> list[str]:
-    """Each class's label, once the members of a group take the group's name."""
+    """Each class's label, or its group's name if it is in a group."""
     taken: dict[int, str] = {}
     for name, members in groups.items():
         for member in members:
@@ -69,7 +69,7 @@ def coarse_labels(labels: Sequence[str], groups: Groups) -> list[str]:
 
 
 def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> tuple[Groups, list[str]]:
-    """The groups, and the members that match no class by its given or its shown label."""
+    """Match (member, group) pairs to classes. Also returns the members that match no class."""
     places: dict[str, set[int]] = {}
     for place, concept in enumerate(concepts):
         for name in (concept, wordnet.shown_name(concept)):
@@ -85,4 +85,4 @@ def _matched(pairs: Sequence[tuple[str, str]], concepts: Sequence[str]) -> tuple
 
 
 def _key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return word_key(name, "NFKC")  # so that a table's full-width letters match too

@@ -21,9 +21,9 @@ class Preset(NamedTuple):
     weight_decay: float = 0.0  # decoupled, as in AdamW
     # Centre the features and give them unit variance, so that one learning rate suits any encoder.
     standardise: bool = False
-    # A small gallery is repeated within an epoch, or patience would run out after a few steps.
+    # Steps in an epoch. A small gallery is repeated to reach it, or training would stop too soon.
     min_steps: int = 1
-    # Once measured, learn from the pictures that were kept back too, and serve that network.
+    # After measuring, train again on every picture and serve that second network.
     refit: bool = False
 
 

@@ -25,7 +25,7 @@ class Labels:
 
 
 def highest(scores: Array, k: int) -> NDArray[np.intp]:
-    """The places of the k highest scores, highest first."""
+    """The indices of the k highest scores, highest first."""
     top = np.argpartition(-scores, k)[:k] if k < len(scores) else np.arange(len(scores))
     return top[np.lexsort((top, -scores[top]))]
 

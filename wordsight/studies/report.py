@@ -1,4 +1,4 @@
-"""A study's report: one HTML file that needs nothing else, in which all text stays text."""
+"""A study's report: one self-contained HTML file, with all text escaped."""
 
 from __future__ import annotations
 
@@ -35,14 +35,13 @@ class Report:
         self._blocks.append({"kind": "table", "header": header, "rows": cells, "text": caption})
 
     def figure(self, figure: Figure, caption: str) -> None:
-        """The caption is also the figure's text for those who cannot see it."""
+        """The caption is also the figure's alt text."""
         import matplotlib.text
 
         # Matplotlib would read a label such as "$5 or $10" as a formula.
         ticks = [t for a in figure.axes for t in (*a.get_xticklabels(), *a.get_yticklabels())]
         for text in [*ticks, *figure.findobj(matplotlib.text.Text)]:
-            if "\\mathdefault" not in text.get_text() and "$" in text.get_text():
-                text.set_parse_math(False)
+            text.set_parse_math(False)
         drawn = io.BytesIO()
         figure.savefig(drawn, format="png", dpi=144)
         source = _data_url("image/png", drawn.getvalue())
@@ -50,7 +49,7 @@ class Report:
         self._blocks.append({"kind": "figure", "source": source, "width": width, "text": caption})
 
     def pictures(self, pictures: Iterable[tuple[bytes, str]], caption: str = "") -> None:
-        """A row of (JPEG file, caption)."""
+        """Add a row of pictures, each given as (JPEG bytes, caption)."""
         shown = [(_data_url("image/jpeg", data), text) for data, text in pictures]
         self._blocks.append({"kind": "pictures", "pictures": shown, "text": caption})
 
@@ -67,7 +66,7 @@ class Report:
 
 
 def new_figure(width: float = 7.0, height: float = 3.5) -> Figure:
-    """A figure of that many inches. It bypasses pyplot, so it needs no display."""
+    """A figure, sized in inches. It bypasses pyplot, so it needs no display."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")

@@ -1,4 +1,4 @@
-"""What WordNet says of ImageNet's concepts, and which of their names are never shown."""
+"""WordNet's names and definitions of ImageNet's concepts, and which names are never shown."""
 
 from wordsight.wordnet.concepts import (
     WNID,

@@ -34,7 +34,7 @@ def is_wnid(label: str) -> bool:
 
 
 def names(label: str) -> tuple[str, ...]:
-    """A WordNet id's synonyms. Any other label is its own only name."""
+    """A WordNet id's synonyms. For any other label, just that label."""
     if not is_wnid(label):
         return (label,)
     return tuple(name.strip() for name in _column("imagenet_synset_to_lemma.txt")[label].split(","))
@@ -59,7 +59,7 @@ def shown_name(label: str) -> str:
 
 @cache
 def person_ids() -> frozenset[str]:
-    """Many classes under "person" are slurs or accusations, so none of them is ever shown."""
+    """The ids under "person". Many are slurs or accusations, so their names are never shown."""
     listing = resources.files(__package__).joinpath("person_ids.txt").read_text(encoding="utf-8")
     return frozenset(line for line in listing.splitlines() if not line.startswith("#"))
 
@@ -82,4 +82,5 @@ def _column(name: str) -> dict[str, str]:
 
 
 def _timm_file(name: str) -> Path:
+    # timm's public ImageNetInfo reads these private files, but importing timm imports torch.
     return installed_file("timm", f"data/_info/{name}")

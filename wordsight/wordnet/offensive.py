@@ -12,5 +12,5 @@ _OFFENSIVE = re.compile(rf"\b({_ANYWHERE})\b|^({_ALONE})$", re.IGNORECASE)
 
 
 def is_offensive(name: str) -> bool:
-    """Whether an ImageNet name should not be said of someone's picture. Not for users' labels."""
+    """Whether an ImageNet name is too offensive to show. Users' own labels are not checked."""
     return bool(_OFFENSIVE.search(name))

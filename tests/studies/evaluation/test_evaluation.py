@@ -129,9 +129,15 @@ def test_spearman_with_ties_matches_scipy(rows):
     assert found == pytest.approx(stats.spearmanr(first, second).statistic, abs=1e-5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_constant_ratings_correlate_at_zero_without_a_warning():
+    found = measures.correlation("any", np.float32([0.1, 0.2, 0.3]), [1, 1, 1], 0).spearman
+    assert (found.low, found.value, found.high) == (0, 0, 0)
+
+
 def test_the_bootstrap_interval_is_near_the_binomial_one():
     hits = np.arange(1000) < 300
-    found = measures.bootstrap(lambda rows: hits[rows].mean(), 1000, seed=0)
+    found = measures.bootstrap(np.mean, [hits], seed=0)
     exact = stats.binomtest(300, 1000).proportion_ci()
     assert (found.low, found.value, found.high) == pytest.approx(
         (exact[0], 0.3, exact[1]), abs=4e-3

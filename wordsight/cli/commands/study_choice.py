@@ -25,28 +25,47 @@ def _norms_option(text: str) -> object:
 def items(
     folder: Folder,
     norms: Annotated[
-        str | None, typer.Option(metavar="TABLE", help="Words with concreteness ratings.")
+        str | None,
+        typer.Option(metavar="TABLE", help="A table of words with concreteness ratings."),
     ] = None,
     design: Annotated[
         Literal["bins", "factorial"] | None,
-        typer.Option(help="bins, the default, is Experiment 3; factorial is 1 and 2."),
+        typer.Option(
+            help="How words are chosen: bins (the default) as in the paper's Experiment 3, "
+            "or factorial as in Experiments 1 and 2."
+        ),
     ] = None,
     words: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Your own words, in place of a design.")
+        str | None,
+        typer.Option(metavar="FILE", help="Use your own list of words instead of a --design."),
     ] = None,
     per_cell: Annotated[
-        int | None, typer.Option(min=1, help="Words a cell. Default: 4 in bins, 23 in factorial.")
+        int | None,
+        typer.Option(
+            min=1, help="Words in each cell of the design. Default: 4 for bins, 23 for factorial."
+        ),
     ] = None,
-    bins: Annotated[int, typer.Option(min=2, max=30, help="Steps on each side of the grid.")] = 10,
+    bins: Annotated[
+        int, typer.Option(min=2, max=30, help="Bins on each axis of the bins design.")
+    ] = 10,
     lists: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Default: 3 for bins, or else 1.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=1000,
+            help="Word lists, of which a participant sees one. Default: 3 for bins, else 1.",
+        ),
     ] = None,
-    word_column: Annotated[str, _norms_option("The words.")] = "Word",
-    rating_column: Annotated[str, _norms_option("Their concreteness.")] = "Conc.M",
-    count_column: Annotated[str, _norms_option('Their frequency; "" keeps any.')] = "SUBTLEX",
-    pos_column: Annotated[str, _norms_option('Their part of speech; "" keeps any.')] = "Dom_Pos",
-    min_count: Annotated[float, _norms_option("Keep counts above this.")] = 100,
-    max_count: Annotated[float, _norms_option("Keep counts below this.")] = 12_000,
+    word_column: Annotated[str, _norms_option("Column of words.")] = "Word",
+    rating_column: Annotated[str, _norms_option("Column of concreteness ratings.")] = "Conc.M",
+    count_column: Annotated[
+        str, _norms_option('Column of word frequencies; "" for none.')
+    ] = "SUBTLEX",
+    pos_column: Annotated[
+        str, _norms_option('Column of parts of speech; "" for none.')
+    ] = "Dom_Pos",
+    min_count: Annotated[float, _norms_option("Keep words more frequent than this.")] = 100,
+    max_count: Annotated[float, _norms_option("Keep words less frequent than this.")] = 12_000,
     seed: Seed = 0,
     bundle: ReadBundle = None,
 ) -> None:

@@ -19,7 +19,7 @@ def study_labelling(
         str | None,
         typer.Argument(
             metavar="[SOURCE]",
-            help=f"Pictures in a folder for each label, to encode with {SELF_SUPERVISED}.",
+            help=f"Pictures, with a subfolder for each label. {SELF_SUPERVISED} encodes them.",
         ),
     ] = None,
     bundle: Annotated[
@@ -29,7 +29,7 @@ def study_labelling(
         ),
     ] = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the findings go. A rerun resumes from it.")
+        Path, typer.Option(metavar="DIR", help="Folder for the results. A rerun resumes from it.")
     ] = Path("labelling-study"),
     preset: Preset = "quick",
     groups: Annotated[
@@ -41,17 +41,20 @@ def study_labelling(
     ] = None,
     betas: Annotated[
         list[float] | None,
-        typer.Option("--beta", help="A level of β; repeat it. The default is the paper's eight."),
+        typer.Option(
+            "--beta",
+            help="A labelling pressure to test. Repeatable. Default: the paper's eight values.",
+        ),
     ] = None,
     seeds: Annotated[
-        int, typer.Option(min=1, max=1000, help="How many seeds, counting up from --seed.")
+        int, typer.Option(min=1, max=1000, help="Number of seeds to run, starting at --seed.")
     ] = 3,
     seed: Seed = 0,
     targets: TargetVectors = None,
     skip_scarce: SkipScarce = False,
     ray: RayAddress = None,
 ) -> None:
-    """Measure how labelling pressure bends a semantic space, with fine and coarse labels."""
+    """Measure how labelling pressure changes a semantic space, with fine and coarse labels."""
     if not (source or bundle) or (
         source and bundle and bundle != os.environ.get("WORDSIGHT_BUNDLE")
     ):

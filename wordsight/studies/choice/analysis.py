@@ -20,7 +20,7 @@ from wordsight.tables import write_rows
 
 Row = dict[str, Any]
 
-# Everything that an analysis writes. One that says less must not leave an earlier one's files.
+# Every file that an analysis can write. All are deleted first, so that none is left from before.
 OUTPUTS = (
     *("report.html", "trials.csv", "excluded.csv", "table-2.csv"),
     *(f"figure-{number}.{kind}" for number in (2, 4) for kind in ("png", "pdf")),

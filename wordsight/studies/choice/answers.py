@@ -17,7 +17,7 @@ CATCH_PASS = (8, 10)
 
 @dataclass(frozen=True)
 class Run:
-    """One person's way through the experiment."""
+    """One participant's answers from one sitting of the experiment."""
 
     file: Path
     participant: str
@@ -39,7 +39,7 @@ class Exclusion(NamedTuple):
 def read_runs(
     sources: Sequence[Path], keys: Mapping[str, Sequence[Trial]]
 ) -> tuple[list[Run], list[Exclusion]]:
-    """Each participant's first finished run, and all that was passed over."""
+    """Each participant's first finished run, and the reason for skipping each other run or file."""
     finished, excluded = [], []
     for file in _files(sources):
         try:
@@ -65,7 +65,7 @@ def read_runs(
 
 
 def screen(runs: Sequence[Run], named: Sequence[str]) -> tuple[list[Run], list[Exclusion]]:
-    """Leave out those whom the researcher names, and those under 8 in 10 on catch trials."""
+    """Exclude the `named` participants, and those with under 80% correct on catch trials."""
     unwanted = {name.casefold() for name in named}
     kept, excluded = [], []
     for run in runs:
@@ -81,7 +81,7 @@ def screen(runs: Sequence[Run], named: Sequence[str]) -> tuple[list[Run], list[E
 
 
 def _files(sources: Sequence[Path]) -> Iterator[Path]:
-    """A file that two of the sources reach is read once."""
+    """The answer files in `sources`, each listed once even if sources overlap."""
     found: dict[Path, Path] = {}
     for source in sources:
         if not source.exists():
@@ -94,7 +94,7 @@ def _files(sources: Sequence[Path]) -> Iterator[Path]:
 
 
 def _split(records: Sequence[Record]) -> list[list[Record]]:
-    """A file from JATOS joins many runs. A run that it holds twice comes out twice."""
+    """Split a file's rows by run, as JATOS joins many. A run stored twice is returned twice."""
     runs: dict[tuple[str, str, int], list[Record]] = {}
     met: Counter[tuple[str, str, str]] = Counter()
     for row in records:
@@ -114,7 +114,7 @@ def _checked(file: Path, rows: Sequence[Record], keys: Mapping[str, Sequence[Tri
         pair = frozenset((row["left"], row["right"]))
         if row["chosen"] in pair and pair in key:
             answers[pair] = key[pair], row
-    # Those who stopped among the catch trials have shown no list, so any will do for them.
+    # A run with only catch trials names no list. It is unfinished whichever list is assumed.
     number = max((trial.list for trial, _ in answers.values()), default="")
     number = number or max(trial.list for trial in key.values())
     due = [trial for trial in key.values() if trial.list in ("", number)]

@@ -1,4 +1,4 @@
-"""`study export`: the experiment for participants, and the key that stays with the researcher."""
+"""`study export`: the experiment for participants, and the researcher's answer key."""
 
 import hashlib
 import html
@@ -22,7 +22,7 @@ _PICTURE_NAME = re.compile(r"[0-9a-f]{16}\.jpg")
 
 
 class Trial(NamedTuple):
-    """A row of a key. A catch trial is in every list, and names none."""
+    """A row of an answer key. A catch trial is shown in every list, so its `list` is empty."""
 
     word: str
     list: str
@@ -75,7 +75,7 @@ def export_experiment(study: Study, settings: Settings, *, seed: int = 0) -> lis
 
     write_rows(study.keys / f"{name}.csv", [trial._asdict() for trial in trials])
     folder = study.experiment / "pictures"
-    for file, data in sorted(pictures.items()):  # so that not even the files' times tell
+    for file, data in sorted(pictures.items()):  # sorted, so that file times reveal no answer
         write_file(folder / file, data)
     for each in CODE:
         copy_missing(ASSETS / each, study.experiment / each)
@@ -88,7 +88,7 @@ def export_experiment(study: Study, settings: Settings, *, seed: int = 0) -> lis
 
 
 def read_keys(study: Study) -> dict[str, list[Trial]]:
-    """The trials of every export, by the name that its answers carry."""
+    """The trials of every export, by the experiment id in its answer files."""
     keys = {
         path.stem: [
             Trial(*(record[field] for field in Trial._fields))
@@ -114,7 +114,7 @@ def _pages(study: Study) -> dict[str, str]:
 
 
 def _uniform(study: Study, word: str, path: str, settings: Settings) -> bytes:
-    """Every picture is encoded anew, so that no format or metadata sets one apart."""
+    """Encode a picture again as JPEG, so that its format and metadata reveal no answer."""
     try:
         data = File(str(study.root / path)).read(settings.max_picture_bytes)
         picture = decode(data, min_side=PICTURE_SIDE, max_pixels=settings.max_picture_pixels)

@@ -19,7 +19,7 @@ AXIS_TITLES = {"concreteness": "Concreteness", "mean_similarity": "Mean cosine t
 
 
 def conditions(shares: Mapping[str, Numbers]) -> "Figure":
-    """Figure 2, from each condition's words' shares of choices for the prediction."""
+    """Figure 2. For each condition, `shares` has how often each word's prediction was chosen."""
     figure, axes = _performance()
     for place, words in enumerate(shares.values()):
         spread = np.linspace(-0.2, 0.2, len(words) + 2)[1:-1]
@@ -32,7 +32,7 @@ def conditions(shares: Mapping[str, Numbers]) -> "Figure":
 
 
 def candidates(concreteness: Numbers, similarity: Numbers, selection: Selection) -> "Figure":
-    """Figure 3."""
+    """Figure 3: every candidate word, with the selected ones marked."""
     figure = new_figure(7, 5)
     axes = figure.subplots()
     axes.scatter(concreteness, similarity, s=6, color=GREY, linewidths=0, label="candidate")

@@ -1,4 +1,4 @@
-"""A study's folder. Only `experiment/` is for participants: the rest gives the answers away."""
+"""A study's folder. Only `experiment/` is for participants: the rest reveals the answers."""
 
 from collections import Counter
 from importlib.resources import files

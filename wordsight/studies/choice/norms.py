@@ -26,7 +26,7 @@ class Norms:
     max_count: float = 12_000
 
     def ratings(self) -> dict[str, float]:
-        """Of every rated word, by `word_key`."""
+        """The rating of every rated word, keyed by `word_key`."""
         words, cells = self._columns(self.word_column, self.rating_column)
         ratings = numbers(cells, self._title(self.rating_column), "ratings")
         rated = zip(map(word_key, words), ratings.tolist(), strict=True)

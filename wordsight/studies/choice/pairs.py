@@ -47,9 +47,9 @@ class Catch(NamedTuple):
 def controls(
     gallery: Sequence[str], predicted: Sequence[str], rng: np.random.Generator
 ) -> list[str]:
-    """A random picture for each prediction: no word's prediction, and each used once.
+    """A random control picture for each prediction, from those that no word predicts.
 
-    A small gallery repeats its spare pictures, and one with none lends other words' predictions.
+    Controls repeat only if there are too few. If there are none, other words' predictions are used.
     """
     if spare := sorted(set(gallery).difference(predicted)):
         return [spare[row] for row in np.resize(rng.permutation(len(spare)), len(predicted))]

@@ -40,7 +40,7 @@ class Predictors:
                 self.terms.append(self._covariate(name))
 
     def conditions(self) -> dict[str, list[int]]:
-        """Rows of the items. Without conditions of their own, they are split at the medians."""
+        """The item rows in each condition. A design with no factors is split at the medians."""
         if self.factors:
             ranks = [
                 [FACTORS[name].index(x) for x in cells] for name, cells in self.factors.items()

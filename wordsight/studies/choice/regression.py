@@ -52,7 +52,7 @@ class Fit:
 
     @cached_property
     def covariance(self) -> Numbers:
-        """Of the estimates, from the curvature of the likelihood in them and in both deviations."""
+        """The estimates' covariance, from the Hessian in them and the two standard deviations."""
         count = len(self._weights)
 
         def cost(point: Numbers) -> float:
@@ -87,7 +87,7 @@ class Explained:
 
 
 def _hessian(cost: Callable[[Numbers], float], point: Numbers, step: float = 0.02) -> Numbers:
-    """By central differences. gpboost gives standard errors, but a band needs covariances."""
+    """By central differences. gpboost gives no covariances, which Figure 4's band needs."""
     steps = step * np.eye(len(point))
     hessian = np.empty_like(steps)
     for i, j in combinations_with_replacement(range(len(point)), 2):

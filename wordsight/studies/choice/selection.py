@@ -1,4 +1,4 @@
-"""Choosing words so that concreteness and visual neighbours vary apart from each other.
+"""Choosing words so that concreteness and visual neighbours vary independently.
 
 Each function takes one value for each candidate word, and returns rows of those candidates.
 """
@@ -16,7 +16,7 @@ from wordsight.studies.choice.regression import Numbers
 Rows: TypeAlias = NDArray[np.intp]
 
 CONDITIONS = ("abstract/far", "abstract/near", "concrete/far", "concrete/near", "concrete/maximum")
-# The share of its grid's places that the paper filled.
+# The paper found words for 371 of the 400 places in its grid.
 FILL = 371 / 400
 TRIMS = np.arange(0, 0.26, 0.01)
 
@@ -87,14 +87,15 @@ def binned(
 
 
 def deal(count: int, lists: int, rng: np.random.Generator) -> Rows:
-    """A list, from 1, for each of `count` words. Sizes differ by one at most."""
+    """Assign `count` words to lists numbered from 1. List sizes differ by one at most."""
     return rng.permutation(count) % lists + 1
 
 
 def _grid(first: Numbers, second: Numbers, bins: int, size: int) -> tuple[Numbers, Numbers]:
-    """The grid that covers most words among those that are nearly full, or else the fullest.
+    """Choose bin edges: of the grids as full as the paper's, the one that covers most words.
 
-    Two correlated measures leave opposite corners of their whole range empty.
+    If none is that full, choose the fullest. Each range is trimmed, because two correlated
+    measures leave opposite corners of an untrimmed grid empty.
     """
 
     def merit(edges: tuple[Numbers, Numbers]) -> tuple[float, int]:

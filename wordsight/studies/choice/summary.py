@@ -1,4 +1,4 @@
-"""What a command has to say, kept both for the terminal and for its HTML report."""
+"""A command's output, collected for both the terminal and its HTML report."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,7 +34,7 @@ class Summary:
             self.blocks.append(listing)
 
     def figure(self, figure: "Figure", caption: str, stem: Path) -> None:
-        """Also saved on its own, as PNG and PDF."""
+        """Add a figure to the report, and save it at `stem` as PNG and PDF."""
         self.report.figure(figure, caption)
         for kind in ("png", "pdf"):
             with atomic(stem.with_suffix(f".{kind}")) as partial:

@@ -18,7 +18,7 @@ ALPHA = 0.05
 class Term:
     name: str
     columns: Mapping[str, Numbers]  # coefficient → (n_items,)
-    contains: tuple[str, ...] = ()  # an interaction's main effects, which stay while it does
+    contains: tuple[str, ...] = ()  # an interaction's main effects, kept as long as it is
     minimum: float | None = None  # what was subtracted from a continuous predictor
     reference: str | None = None  # the level that a categorical one's others are compared with
 
@@ -52,9 +52,9 @@ class Regression:
 
 class Elimination(NamedTuple):
     model: Regression
-    dropped: list[RatioTest]  # in the order in which they went
+    dropped: list[RatioTest]  # in the order dropped
     kept: list[RatioTest]
-    # Each of several tests has its own false alarms, which add up. This one covers all terms.
+    # One test of all terms together, because false positives add up over the separate tests.
     overall: RatioTest
 
 
@@ -82,7 +82,7 @@ def interaction(first: Term, second: Term) -> Term:
 
 
 def regress(terms: Sequence[Term], choices: Choices) -> Regression:
-    """Like lme4, this leaves out a column that earlier ones determine, such as an empty cell's."""
+    """Fit the terms. Like lme4, skip a column that is a linear combination of earlier ones."""
     names, design = ["intercept"], np.ones((choices.item.max() + 1, 1))
     for term in terms:
         for name, column in term.columns.items():
@@ -99,7 +99,7 @@ def regress(terms: Sequence[Term], choices: Choices) -> Regression:
 
 
 def eliminate(terms: Sequence[Term], choices: Choices) -> Elimination:
-    """Drop the least significant term, interactions first, until every drop would cost fit."""
+    """Drop the least significant term, interactions first, until all the rest are significant."""
     if np.bincount(choices.item).max() < 2:
         raise InvalidInput("That takes at least two participants who saw the same words.")
     if np.isin(choices.shares, (0, 1)).all():

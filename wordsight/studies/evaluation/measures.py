@@ -1,13 +1,14 @@
 """The figures of an evaluation, each with its 95% bootstrap interval."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
+from scipy import stats
 
 from wordsight.studies.evaluation.ranking import Answer
-from wordsight.studies.ranks import levels_of, rank_correlation
 
 RESAMPLES = 2_000
 
@@ -82,36 +83,31 @@ class Evaluation(BaseModel):
 def retrieval(recipe: str, condition: Condition, answers: list[Answer], seed: int) -> Retrieval:
     ranks = np.array([answer.rank for answer in answers])
     wins = np.array([answer.beats_random for answer in answers])
-
-    def mean(values: Numbers) -> Estimate:
-        return bootstrap(lambda rows: values[rows].mean(), len(values), seed)
-
     return Retrieval(
         recipe=recipe,
         condition=condition,
-        p_at_1=mean(ranks <= 1),
-        p_at_10=mean(ranks <= 10),
-        mrr=mean(1 / ranks),
-        beats_random=mean(wins),
+        p_at_1=bootstrap(np.mean, [ranks <= 1], seed),
+        p_at_10=bootstrap(np.mean, [ranks <= 10], seed),
+        mrr=bootstrap(np.mean, [1 / ranks], seed),
+        beats_random=bootstrap(np.mean, [wins], seed),
         answers=answers,
     )
 
 
 def correlation(model: str, cosines: Numbers, ratings: Sequence[float], seed: int) -> Correlation:
-    first, second = levels_of(cosines), levels_of(ratings)
+    def spearman(first: Numbers, second: Numbers, axis: int = -1) -> Numbers:
+        """A constant sample counts as 0."""
+        return np.nan_to_num(stats.spearmanrho(first, second, axis=axis).statistic)
 
-    def spearman(rows: Numbers) -> float:
-        return rank_correlation(first[rows], second[rows], if_constant=0.0)
-
-    estimate = bootstrap(spearman, len(ratings), seed)
+    estimate = bootstrap(spearman, [cosines.astype(float), np.asarray(ratings)], seed)
     return Correlation(model=model, spearman=estimate, similarities=cosines.tolist())
 
 
-def bootstrap(statistic: Callable[[Numbers], float], count: int, seed: int) -> Estimate:
-    """The percentile interval of a statistic of the rows that it is given."""
-    random = np.random.default_rng(seed)
-    draws = [statistic(random.integers(count, size=count)) for _ in range(RESAMPLES)]
-    value, low, high = np.round(
-        [statistic(np.arange(count)), *np.percentile(draws, [2.5, 97.5])], 6
-    )
+def bootstrap(statistic: Callable[..., Any], columns: Sequence[Numbers], seed: int) -> Estimate:
+    """`statistic(*columns)`, and its percentile interval from resampling the rows."""
+    options = {"n_resamples": RESAMPLES, "batch": 100, "method": "percentile", "paired": True}
+    # SciPy warns of a constant sample, which is normal in a small evaluation.
+    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        interval = stats.bootstrap(columns, statistic, rng=seed, **options).confidence_interval
+        value, low, high = np.round([statistic(*columns), *interval], 6)
     return Estimate(value=value, low=low, high=high)

@@ -1,4 +1,4 @@
-"""The strict hold-out: a word's hyponyms go too, and every concept whose text mentions it."""
+"""The strict hold-out: also leave out a word's hyponyms and the concepts that mention it."""
 
 import re
 from collections import defaultdict
@@ -37,7 +37,7 @@ def descendants(concepts: Iterable[str], children: dict[str, list[str]]) -> set[
 
 
 def mentions(words: Sequence[str], concepts: Iterable[str]) -> dict[str, set[str]]:
-    """For each word, the concepts with a name or definition that holds it, or its plural."""
+    """For each word, the concepts with a name or definition that contains it or its plural."""
     forms = defaultdict(list)
     for word in words:
         stem = " ".join(_TOKEN.findall(word_key(word)))

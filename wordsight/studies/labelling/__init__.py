@@ -1,1 +1,1 @@
-"""The labelling-pressure study: how the weight on labels bends a semantic space."""
+"""The labelling-pressure study: how the weight of the label loss changes a semantic space."""

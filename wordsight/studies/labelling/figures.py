@@ -67,14 +67,12 @@ def figure_3(rows: Rows) -> Figure:
         _draw(left, Curve.of(rows, group, "rsa"), "A", _RSA)
         _draw(right, Curve.of(rows, group, "ratio"), "B", "Distance within ÷ distance to others")
     names = [f"{group} ({size})" for group, size in sizes.items()]
-    legend = figure.legend(left.lines, names, loc="outside right center", frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    figure.legend(left.lines, names, loc="outside right center", frameon=False)
     return figure
 
 
 def _draw(axes: Axes, curve: Curve, panel: str, quantity: str) -> None:
-    """Levels of β are evenly spaced, so that 0 and 0.1 can be told apart."""
+    """Plot the values of β at even steps, so that 0 and 0.1 can be told apart."""
     places = np.arange(len(curve.betas))
     [line] = axes.plot(places, curve.mean, marker="o", markersize=4)
     low, high = curve.mean - curve.spread, curve.mean + curve.spread

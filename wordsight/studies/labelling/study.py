@@ -1,4 +1,4 @@
-"""The study from end to end: a bundle in, a folder of findings out."""
+"""The study from end to end: reads a bundle, and writes a folder of findings."""
 
 import logging
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ MIN_CLASSES = 3
 
 
 def check_plan(betas: Sequence[float]) -> None:
-    """Refuse now what would otherwise fail after hours of work."""
+    """Check every β before encoding or training, which can take hours."""
     for beta in betas:
         check_beta(beta)
 
@@ -39,7 +39,7 @@ def bundle_of(source: str, out: Path, settings: Settings, ray_address: str | Non
         settings,
         labels="folders",
         vision=SELF_SUPERVISED,
-        # Nobody looks at them, and all of ImageNet's would take tens of gigabytes.
+        # The study shows no thumbnails, and ImageNet's would take tens of gigabytes at full size.
         thumbnail_size=16,
         ray_address=ray_address,
     )
@@ -89,7 +89,7 @@ def run_study(
 
 
 def _measurable(groups: Groups, n_classes: int) -> tuple[Groups, list[str]]:
-    """The groups that have a ratio, and a note on each of the others."""
+    """The groups whose distance ratio is defined, and a note on each group left out."""
     kept = {name: members for name, members in groups.items() if 2 <= len(members) < n_classes}
     notes = [
         f'The group "{name}" holds {len(members)} of the {n_classes} labels and is left out: '

@@ -51,7 +51,7 @@ class Grid(NamedTuple):
         return ["group" if n in members else str(n) for n in range(len(self.examples.targets))]
 
     def digest(self) -> str:
-        """Differs between any two grids whose models differ, place for place."""
+        """Names the folder of saved models. Grids share it only if their n-th runs are the same."""
         plan = [self.groups, self.preset, self.seeds.start, list(self.betas)]
         digest = xxhash.xxh3_64(json.dumps(plan).encode())
         for array in self.examples:
@@ -77,11 +77,10 @@ def sweep(
 def geometry(grid: Grid, semantic: np.ndarray[Any, Any], classes: np.ndarray[Any, Any]) -> Row:
     """The study's measures, from the semantic vectors of held-out pictures."""
     vectors = measures.class_vectors(semantic, classes)
-    matrix = measures.distances(vectors)
     return {
         "rsa": measures.rsa(vectors, grid.examples.targets),
-        "distance": measures.mean_distance(matrix),
-        "ratios": [measures.ratio(matrix, members) for members in grid.groups.values()],
+        "distance": measures.mean_distance(vectors),
+        "ratios": [measures.ratio(vectors, members) for members in grid.groups.values()],
     }
 
 

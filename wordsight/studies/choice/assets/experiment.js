@@ -7,7 +7,7 @@ const COLUMNS = [
   "trial", "word", "left", "right", "chosen", "rt",
 ];
 const ID_PARAMETERS = ["participant", "PROLIFIC_PID", "workerId"];
-// Long enough that the second half of a double click lands on nothing.
+// The pause between trials. It keeps a double click from answering the next trial too.
 const GAP_MS = 300;
 const SUBMIT_EVERY = 10;
 
@@ -133,7 +133,7 @@ async function start(parameters) {
     answers.push({ ...who, ...answer });
     window.addEventListener("beforeunload", warn);
     if (onJatos && answers.length % SUBMIT_EVERY === 1) {
-      // Only so that an abandoned run shows. The last submission holds everything.
+      // Partial submissions only record an abandoned run. The last one holds every answer.
       Promise.resolve(jatos.submitResultData(csv(answers))).catch(() => {});
     }
   };
