@@ -33,7 +33,7 @@ def held_out(model, labels=LABELS, examples=EXAMPLES):
 
 
 @pytest.mark.parametrize(("beta", "decay"), [(0.0, 0.0), (2.0, 0.0), (2.0, 0.3)])
-def test_steps_match_autograd_and_adam(beta, decay):
+def test_steps_match_a_plain_loop_with_adamw(beta, decay):
     network = Network((6, 9, 7, 5, 4), 0, Device(fast=False))
     layers = [
         [nn.Parameter(part.clone()) for part in layer]
@@ -52,12 +52,10 @@ def test_steps_match_autograd_and_adam(beta, decay):
         loss.backward()
         optimiser.step()
 
-        torch.testing.assert_close(network.loss(x, targets, labels, beta), loss)
-        network.backward(x, targets, labels, beta)
-        network.update(0.01, decay)
+        found = network.loss(x, targets, labels, beta)
+        network.step(found, 0.01, decay)
 
-        gradient = torch.cat([part.grad.flatten() for part in parameters])
-        torch.testing.assert_close(network.gradient, gradient)
+        torch.testing.assert_close(found, loss)
         torch.testing.assert_close(network.weights, nn.utils.parameters_to_vector(parameters))
 
 
@@ -76,6 +74,12 @@ def test_a_seed_reproduces_a_run():
     first, again, other = (held_out(trained(seed=seed)).semantic for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.allclose(first, other, atol=0.01)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_training_works_where_the_caller_has_turned_gradients_off(mode):
+    with mode():
+        assert held_out(trained()).accuracy > 0.8
 
 
 def test_held_out_pictures_never_reach_the_weights():

@@ -2,52 +2,65 @@
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import torch
+from torch import Tensor
 
 _MOST_GRAPHS = 128
+# torch allows one capture at a time in a process.
+_capturing = threading.Lock()
 
 
-class Graphed:
-    """A network over batches, replayed from one graph for each shape.
+class Replayer:
+    """Runs a function on the GPU, from one captured graph for each shape of its inputs.
 
-    A batch is padded to a power of two, so that shapes are few. One of more than `largest` input
-    numbers keeps the GPU busy anyway, and runs as it is.
+    It is not thread-safe, and the next call may overwrite the tensor that it returns.
     """
 
-    def __init__(self, network: Callable[..., torch.Tensor], largest: int) -> None:
-        self._network = network
-        self._largest = largest
-        self._graphs: dict[
-            object, tuple[torch.cuda.CUDAGraph, list[torch.Tensor], torch.Tensor]
-        ] = {}
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor], Any]] = {}
         self._memory = torch.cuda.graph_pool_handle()
-        self._lock = threading.Lock()
 
-    @torch.inference_mode()
-    def __call__(self, *inputs: torch.Tensor) -> torch.Tensor:
-        """Inputs and output lie on the CPU."""
+    def __call__(self, *inputs: Tensor, padded_to: int = 0) -> Any:
+        """The inputs share one shape. The function gets at least `padded_to` rows of each."""
         count = len(inputs[0])
-        shape = (1 << (count - 1).bit_length(), *inputs[0].shape[1:])
-        with self._lock:
-            crowded = len(self._graphs) >= _MOST_GRAPHS and shape not in self._graphs
-            if inputs[0].numel() > self._largest or crowded:
-                return self._network(*(each.cuda() for each in inputs)).cpu()
-            if shape not in self._graphs:
-                self._graphs[shape] = self._capture(
-                    [each[:1].cuda().expand(shape).contiguous() for each in inputs]
-                )
+        shape = (max(count, padded_to), *inputs[0].shape[1:])
+        if shape in self._graphs:
             graph, slots, output = self._graphs[shape]
             for slot, each in zip(slots, inputs, strict=True):
                 slot[:count].copy_(each)
             graph.replay()
-            return output[:count].cpu()
+            return output
+        rows = torch.arange(shape[0]).clamp(max=count - 1)
+        slots = [each[rows].cuda() for each in inputs]
+        # A capture computes nothing, and needs the libraries set up, so a real call comes first.
+        output = self._function(*slots)
+        if len(self._graphs) < _MOST_GRAPHS:
+            graph = torch.cuda.CUDAGraph()
+            capture = torch.cuda.graph(graph, self._memory, capture_error_mode="thread_local")
+            with _capturing, capture:
+                self._graphs[shape] = graph, slots, self._function(*slots)
+        return output
 
-    def _capture(
-        self, slots: list[torch.Tensor]
-    ) -> tuple[torch.cuda.CUDAGraph, list[torch.Tensor], torch.Tensor]:
-        self._network(*slots)  # libraries set themselves up in a first call
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, self._memory, capture_error_mode="thread_local"):
-            output = self._network(*slots)
-        return graph, slots, output
+
+class Graphed:
+    """A network for inference. A batch is padded to a power of two, so that graphs are few.
+
+    An input of more than `largest` numbers keeps the GPU busy anyway, and runs without a graph.
+    """
+
+    def __init__(self, network: Callable[..., Tensor], largest: int) -> None:
+        self._network, self._replay = network, Replayer(network)
+        self._largest = largest
+        self._lock = threading.Lock()
+
+    @torch.inference_mode()
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        """The inputs and the output are on the CPU."""
+        count = len(inputs[0])
+        with self._lock:
+            if inputs[0].numel() > self._largest:
+                return self._network(*(each.cuda() for each in inputs)).cpu()
+            return self._replay(*inputs, padded_to=1 << (count - 1).bit_length())[:count].cpu()

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from wordsight.devices import Device
+from wordsight.devices.graphs import Replayer
 from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import Layer, linear, semantic_layer
 from wordsight.labelling.examples import Examples, Rows, Split
@@ -17,7 +18,7 @@ from wordsight.labelling.presets import Preset
 from wordsight.labelling.ranking import Labels
 from wordsight.vectors.arrays import Array, unit
 
-# Pictures in a pass that only reads.
+# Pictures in one forward pass when validating or measuring.
 BLOCK = 2048
 
 
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     accuracy: float
 
 
+@torch.inference_mode(False)  # the caller may have turned gradients off
 def train(
     examples: Examples,
     split: Split,
@@ -60,29 +62,29 @@ def train(
         for array in (examples.classes, examples.targets, distinct.codes, split.validation)
     )
 
-    def batch(rows: Tensor) -> tuple[Tensor, Tensor, Tensor, float]:
+    def loss_on(rows: Tensor) -> Tensor:
         of = classes.index_select(0, rows)
-        return features.index_select(0, rows), targets.index_select(0, of), units[of], beta
+        inputs = features.index_select(0, rows)
+        return network.loss(inputs, targets.index_select(0, of), units[of], beta)
 
     def step(rows: Tensor) -> None:
-        network.backward(*batch(rows))
-        network.update(preset.learning_rate, preset.weight_decay)
+        network.step(loss_on(rows), preset.learning_rate, preset.weight_decay)
 
-    run = _replayed(step) if device.is_cuda else step
+    run = Replayer(step) if device.is_cuda else step
     random = np.random.default_rng(seed)
     best, best_loss, best_epoch = network.weights.clone(), math.inf, 0
-    with torch.inference_mode():
-        for epoch in range(1, preset.max_epochs + 1):
-            order = torch.from_numpy(epoch_order(split.training, preset, random)).to(device.name)
-            for rows in order.split(preset.batch):
-                run(rows)
-            losses = [len(rows) * network.loss(*batch(rows)) for rows in validation.split(BLOCK)]
-            on_epoch(1)
-            if (loss := float(sum(losses))) < best_loss:
-                best_loss, best_epoch = loss, epoch
-                best.copy_(network.weights)
-            elif epoch - best_epoch >= preset.patience:
-                break
+    for epoch in range(1, preset.max_epochs + 1):
+        order = torch.from_numpy(epoch_order(split.training, preset, random)).to(device.name)
+        for rows in order.split(preset.batch):
+            run(rows)
+        with torch.no_grad():
+            loss = float(sum(len(rows) * loss_on(rows) for rows in validation.split(BLOCK)))
+        on_epoch(1)
+        if loss < best_loss:
+            best_loss, best_epoch = loss, epoch
+            best.copy_(network.weights)
+        elif epoch - best_epoch >= preset.patience:
+            break
     if not best_epoch:
         raise InvalidInput("The loss is not a finite number. Check the scale of the targets.")
 
@@ -106,7 +108,7 @@ def refit(
     preset: Preset,
     **options: Any,
 ) -> Trained:
-    """Train afresh on every picture, for as many epochs as served `trained` best."""
+    """Train a new network on every picture, for as many epochs as `trained` needed."""
     everything = Split(np.concatenate(split), split.validation, split.held_out[:0])
     schedule = preset._replace(max_epochs=trained.best_epoch, patience=trained.best_epoch)
     again = train(examples, everything, labels, beta=beta, preset=schedule, **options)
@@ -119,7 +121,7 @@ def refit(
 def read(
     trained: Trained, examples: Examples, rows: Rows, labels: Sequence[str], device: Device
 ) -> Reading:
-    """Some pictures' semantic vectors, and how often their own label is the one served first."""
+    """The semantic vectors of some pictures, and the top-1 accuracy of their labels."""
     semantic = _semantic(trained.layers, examples.features[rows], device)
     distinct = Labels(trained.labels)
     codes = {name: code for code, name in enumerate(distinct.names)}
@@ -137,33 +139,12 @@ def epoch_order(rows: Rows, preset: Preset, random: np.random.Generator) -> Rows
 
 
 def _moments(features: Array, rows: Rows, preset: Preset) -> tuple[Array, float]:
-    """What to subtract and divide by. One scale for all features keeps their geometry."""
+    """The features' mean and scale. One scale for all features preserves their distances."""
     if not preset.standardise:
         return np.zeros(features.shape[1], dtype=np.float32), 1.0
     sample = features[rows[:: 1 + len(rows) // 20_000]].astype(np.float32)
     mean = sample.mean(axis=0)
     return mean, float((sample - mean).std()) or 1.0
-
-
-def _replayed(step: Callable[[Tensor], None]) -> Callable[[Tensor], None]:
-    """Record a step as a CUDA graph for each batch size, since launching its kernels one by one
-    takes longer than running them.
-    """
-    graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
-
-    def run(rows: Tensor) -> None:
-        if len(rows) in graphs:
-            graph, recorded_rows = graphs[len(rows)]
-            recorded_rows.copy_(rows)
-            graph.replay()
-            return
-        # Recording runs nothing, and needs the libraries to be warm: this is the real step.
-        step(rows)
-        graph, recorded_rows = graphs[len(rows)] = torch.cuda.CUDAGraph(), rows.clone()
-        with torch.cuda.graph(graph):
-            step(recorded_rows)
-
-    return run
 
 
 def _semantic(layers: list[Layer], features: Array, device: Device) -> Array:
@@ -177,8 +158,9 @@ def _blocks(array: Array) -> list[Array]:
 
 
 def _nearest_target(semantic: Array, classes: Rows, targets: Array) -> Layer:
-    """A label layer that ranks classes by cosine to their targets, for a network that never
-    learnt one. Its temperature is the one that best predicts these pictures' classes.
+    """A label layer for β = 0, where none is learnt: it ranks classes by cosine to their targets.
+
+    Its temperature is the one that best predicts these pictures' classes.
     """
     directions = unit(targets) / np.linalg.norm(targets, axis=1).mean()
     every = 1 + len(classes) // 5000
@@ -186,7 +168,7 @@ def _nearest_target(semantic: Array, classes: Rows, targets: Array) -> Layer:
     truth = torch.from_numpy(classes[::every])
 
     def loss(sharpness: float) -> float:
-        # Smoothing keeps a few pictures that are all right from claiming certainty.
+        # Without smoothing, a few correctly labelled pictures would give probabilities of 1.
         smoothing = 1 / (len(truth) + 2)
         return float(
             torch.nn.functional.cross_entropy(sharpness * scores, truth, label_smoothing=smoothing)
