@@ -69,7 +69,8 @@ class Network:
         gradients = torch.autograd.grad(loss, list(chain(*self._layers)))
         for slot, gradient in zip(self._gradients, gradients, strict=True):
             slot.copy_(gradient)
-        # The functional form, because torch.optim.AdamW first imports torch's compiler.
+        # The functional form, because torch.optim.AdamW first imports torch's compiler. That
+        # measured 1.2 s of CPU time, where `train-labeller` on a small gallery takes 3 s.
         adam(
             [self.weights],
             [self._gradient],
