@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wordsight.bundle import Bundle
+from wordsight.cluster.janitor import owned_folder
 from wordsight.cluster.runtime import connected, environment
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Unavailable
@@ -192,8 +192,8 @@ def _pipe_to_stderr() -> Iterator[Path]:
                 sys.stderr.buffer.write(block)
                 sys.stderr.buffer.flush()
 
-    with tempfile.TemporaryDirectory(prefix="wordsight-logs-") as folder:
-        os.mkfifo(path := Path(folder, "logs"))
+    with owned_folder() as folder:
+        os.mkfifo(path := folder / "logs")
         # Opened for writing too, so that it never reaches its end when a replica goes.
         threading.Thread(target=copy, args=(os.open(path, os.O_RDWR),), daemon=True).start()
         yield path

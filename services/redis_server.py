@@ -4,10 +4,10 @@ import secrets
 import shutil
 import socket
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from wordsight.cluster.janitor import owned_folder
 
 # The shell stops Redis when its input closes, which happens even if this process is killed.
 SCRIPT = '"$0" "$1" & read -r _; kill -9 $!; wait'
@@ -23,8 +23,8 @@ def private_redis() -> Iterator[str | None]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     password = secrets.token_hex(16)
-    with tempfile.TemporaryDirectory(prefix="wordsight-redis-") as folder:
-        config = Path(folder, "redis.conf")
+    with owned_folder() as folder:
+        config = folder / "redis.conf"
         config.write_text(
             f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n'
             "maxmemory 256mb\nmaxmemory-policy allkeys-lru\n"

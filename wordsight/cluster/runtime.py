@@ -3,14 +3,16 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import sys
-import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from wordsight.cluster.janitor import is_running, mark, marked_processes, owned_folder
 from wordsight.errors import InvalidInput, Unavailable
 
 NO_REPORTS = {
@@ -46,11 +48,10 @@ def private_environment() -> Iterator[Path]:
     Yields the HOME to start its head with. Without a cluster's description there, the head asks
     the clouds' metadata addresses where it is running.
     """
-    # Not TMPDIR: Ray's sockets lie in this folder, and their paths are limited to 103 bytes.
-    with tempfile.TemporaryDirectory(None, "wordsight-", "/tmp", True) as folder:
-        Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    with owned_folder() as folder:
+        (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         private = {
-            "RAY_TMPDIR": folder,
+            "RAY_TMPDIR": str(folder),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -59,7 +60,7 @@ def private_environment() -> Iterator[Path]:
             "RAY_prestart_worker_first_driver": "0",
         }
         with _ray_environment(NO_REPORTS | SMALL_LOGS | private):
-            yield Path(folder)
+            yield folder
 
 
 @contextmanager
@@ -79,13 +80,12 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def _private() -> Iterator[None]:
     with private_environment() as home:
-        import psutil
         import ray
 
         # Workers need the real HOME for the model cache and for cloud credentials.
         workers = {"env_vars": {"HOME": str(Path.home())}}
         try:
-            with environment({"HOME": str(home)}):
+            with environment({"HOME": str(home)} | mark(home)):
                 ray.init(
                     address="local",
                     include_dashboard=False,
@@ -93,18 +93,35 @@ def _private() -> Iterator[None]:
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )
+            with _failing_if_ray_dies(home):
+                yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _failing_if_ray_dies(home: Path) -> Iterator[None]:
+    """Raise Unavailable in the block if a private Ray loses a daemon. Its calls would hang.
+
+    Python runs signal handlers only on the main thread, so no other thread is interrupted.
+    """
+    daemons = {p.name(): p for p in marked_processes(home) if p.name() in ("raylet", "gcs_server")}
+    deaths: list[str] = []
+
+    def check(*_: object) -> None:
+        dead = [name for name, process in daemons.items() if not is_running(process)]
+        if dead and not deaths:
+            deaths.append(f"Ray's {dead[0]} has died, perhaps for want of memory. Start again.")
+            raise SystemExit(deaths[0])  # unlike an Exception, it is not swallowed on the way
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, check))
+        try:
             yield
         finally:
-            started = []
-            for child in psutil.Process().children():
-                with suppress(psutil.Error):
-                    if any(home.name in argument for argument in child.cmdline()):
-                        started += [child, *child.children(recursive=True)]
-            ray.shutdown()
-            # Ray stops its daemons, and leaves a busy or frozen worker to notice by itself.
-            for process in started:
-                with suppress(psutil.Error):
-                    process.kill()
+            if deaths:
+                raise Unavailable(deaths[0]) from None
 
 
 @contextmanager
