@@ -8,7 +8,16 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticUseDefault
 
 from wordsight.errors import InvalidInput, LimitExceeded, Outcome
 from wordsight.settings import Settings, invalid_input
@@ -106,7 +115,16 @@ class VectorQuery(NamedTuple):
 
 
 class Request(Checked):
-    ITEMS: ClassVar[str]  # the field that holds them
+    ITEMS: ClassVar[str]  # the name of the field that holds the request's items
+
+    @field_validator(
+        *Search._fields, "explain", "vectors", "kind", mode="before", check_fields=False
+    )
+    @classmethod
+    def _none_is_not_given(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None and info.field_name != cls.ITEMS:
+            raise PydanticUseDefault
+        return value
 
     def queries(self, settings: Settings) -> Sequence[Any]:
         """The request's items, once it is known to lie within the limits."""

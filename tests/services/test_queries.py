@@ -71,6 +71,18 @@ def test_get_takes_terms_and_search_options(server, model):
     assert same(found, right.model_dump(), 2) and found["explanation"]["nearest_words"]
 
 
+@pytest.mark.parametrize(
+    "option", ["k", "min_score", "labels", "path_prefix", "one_per_label", "explain", "vectors"]
+)
+def test_an_option_of_none_is_not_given(server, model, option):
+    assert model.predict("dog", **{option: None}) == model.predict("dog")
+    plain, with_none = (
+        results(server.http.post("/v1/predict", json={"texts": ["dog"]} | more))
+        for more in ({}, {option: None})
+    )
+    assert with_none == plain
+
+
 @pytest.mark.parametrize("form", ["json", "form", "body", "grpc"])
 def test_a_gallery_picture_finds_itself_first(server, rpc, dog, form):
     if form == "grpc":
@@ -181,6 +193,7 @@ def test_the_docs_load_nothing_from_another_host(server):
         ("PUT", "/v1/predict", None, 405, "invalid_input"),
         ("POST", "/v1/predict", b"{", 400, "invalid_input"),
         ("POST", "/v1/predict", b'{"texts": ["\\ud800"]}', 400, "invalid_input"),
+        ("POST", "/v1/map", b'{"vectors": null}', 400, "invalid_input"),
         ("POST", "/v1/label", b"", 400, "invalid_input"),
         ("POST", "/v1/label", b"no picture", 400, "unreadable_picture"),
     ],
