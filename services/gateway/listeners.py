@@ -1,6 +1,7 @@
 """The gateway's own two ports. Serve's proxy would cap it at a few hundred requests a second."""
 
 import asyncio
+from functools import partial
 
 import grpc
 import uvicorn
@@ -31,7 +32,7 @@ class Listeners:
         self._http = uvicorn.Server(
             uvicorn.Config(
                 application(dispatcher),
-                http=Connection,
+                http=partial(Connection, patience=settings.request_timeout),  # type: ignore[arg-type]
                 lifespan="off",
                 ws="none",
                 interface="asgi3",

@@ -20,11 +20,34 @@ _prefix = secrets.token_hex(4)
 _numbers = itertools.count(1)
 
 
+class Budget:
+    """The bytes of one kind that all open requests hold. A request that is alone may exceed it."""
+
+    def __init__(self, refusal: str) -> None:
+        self._refusal = refusal
+        self._sizes: dict[object, int] = {}
+        self._total = 0
+
+    def hold(self, holder: object, size: int, limit: int) -> None:
+        if size > SMALL_BODY and size > (held := self._sizes.get(holder, 0)):
+            others = self._total - held
+            if others and others + size > limit:
+                self.release(holder)
+                raise Overloaded(self._refusal)
+            self._total, self._sizes[holder] = others + size, size
+
+    def release(self, holder: object) -> None:
+        self._total -= self._sizes.pop(holder, 0)
+
+
+_uploads = Budget("The server is busy with other uploads. Try again in a second.")
+_answers = Budget("The server is busy with other large answers. Try again in a second.")
+
+
 class RequestRecord:
     """One request, from its first byte to its last."""
 
-    __slots__ = ("_held", "_protocol", "_settings", "_started", "code", "id", "route", "status")
-    held_by_all = 0
+    __slots__ = ("_protocol", "_settings", "_started", "code", "id", "route", "status")
 
     def __init__(self, protocol: str, route: str, given_id: str, settings: ServerSettings) -> None:
         self.id = given_id if _REQUEST_ID.fullmatch(given_id) else f"{_prefix}-{next(_numbers)}"
@@ -33,17 +56,17 @@ class RequestRecord:
         self._protocol = protocol
         self._settings = settings
         self._started = time.monotonic()
-        self._held = 0
 
     def hold(self, size: int, limit: int) -> None:
         """Account for a body that has grown to this size, or refuse it."""
         if size > limit:
             raise LimitExceeded(f"The request is over the limit of {limit:,} bytes.")
-        if size > max(self._held, SMALL_BODY):
-            others = RequestRecord.held_by_all - self._held
-            if others and others + size > self._settings.max_upload_bytes:
-                raise Overloaded("The server is busy with other uploads. Try again in a second.")
-            RequestRecord.held_by_all, self._held = others + size, size
+        _uploads.hold(self, size, self._settings.max_upload_bytes)
+
+    def hold_answer(self, size: int) -> None:
+        """Account for an answer that has grown to this size, until it is sent, or refuse it."""
+        # A quarter, because an answer is copied several times on its way out.
+        _answers.hold(self, size, self._settings.max_upload_bytes // 4)
 
     def fail(self, error: Exception) -> WordsightError:
         """Note a failure, and give the error that the caller may see."""
@@ -57,7 +80,8 @@ class RequestRecord:
         self.code, self.status = "abandoned", 499
 
     def end(self) -> None:
-        RequestRecord.held_by_all -= self._held
+        _uploads.release(self)
+        _answers.release(self)
         if self.route in PROBES:
             return
         seconds = time.monotonic() - self._started

@@ -2,12 +2,13 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 import uvicorn
 from starlette.responses import PlainTextResponse
 from wordsight_services.gateway.ports import bind, reserved
-from wordsight_services.gateway.rest.connections import Connection
+from wordsight_services.gateway.rest.connections import MAX_PIPELINED, Connection
 
 from harness.servers import free_ports, wait_for
 
@@ -26,7 +27,9 @@ async def count_bytes(scope, receive, send):
 def port():
     listener = bind("127.0.0.1", 0, "--port")
     options = {"lifespan": "off", "log_config": None, "timeout_keep_alive": 1}
-    server = uvicorn.Server(uvicorn.Config(count_bytes, http=Connection, **options))
+    server = uvicorn.Server(
+        uvicorn.Config(count_bytes, http=partial(Connection, patience=1), **options)
+    )
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()
     wait_for(lambda: server.started)
@@ -66,6 +69,15 @@ def test_a_large_body_may_take_longer_than_its_headers(client):
         time.sleep(0.7)
         client.sendall(bytes(2_000_000))
     assert client.makefile("rb").read().endswith(b"4000000 bytes")
+
+
+def test_pipelined_requests_are_answered_up_to_a_limit(client):
+    last = GET + b"Connection: close\r\n\r\n"
+    with socket.create_connection(client.getpeername(), timeout=60) as modest:
+        modest.sendall((GET + b"\r\n") * (MAX_PIPELINED - 1) + last)
+        assert modest.makefile("rb").read().count(b"200 OK") == MAX_PIPELINED
+    client.sendall((GET + b"\r\n") * MAX_PIPELINED + last)
+    assert client.makefile("rb").read().startswith(b"HTTP/1.1 400")
 
 
 def test_a_reserved_port_is_the_gateways_alone():

@@ -2,14 +2,18 @@
 
 import base64
 import io
+import json
 import queue
+import socket
 import struct
 import zlib
+from contextlib import ExitStack
 
 import grpc
 import pytest
 from PIL import Image
 
+from harness.servers import wait_for
 from tests.servers import cheaply
 from wordsight.settings import ServerSettings
 
@@ -103,6 +107,20 @@ def test_picture_pixels(server):
     )
     with cheaply(server, 50, "image_features"):
         assert code(server.http.post("/v1/label", content=bomb)) == (413, "limit_exceeded")
+
+
+def test_clients_that_never_read_hold_a_bounded_amount_of_memory(server):
+    body = json.dumps({"texts": ["pear"] * 1000, "vectors": True, "k": 24}).encode()
+    request = b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b"
+    assert len(server.http.post("/v1/predict", content=body).content) > 8 * MB
+    with cheaply(server, 250, cpu_seconds=10), ExitStack() as stack:
+        for _ in range(60):
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60))
+            client.sendall(request % (len(body), body) * 3)
+            client.recv(1, socket.MSG_PEEK)
+        assert code(server.http.post("/v1/predict", content=body)) == (429, "overloaded")
+        assert server.http.get("/v1/predict?text=quince").status_code == 200
+    wait_for(lambda: server.http.post("/v1/predict", content=body).status_code == 200)
 
 
 def test_a_burst_of_grpc_calls_is_answered_whole(rpc):

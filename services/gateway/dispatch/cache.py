@@ -1,7 +1,7 @@
 """Dispatcher as bytes: in this process, and in Redis for every gateway."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b, sha256
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from redis.backoff import NoBackoff
 from redis.maint_notifications import MaintNotificationsConfig
 
 from wordsight.errors import InvalidInput
+from wordsight.requests import Search
 from wordsight.settings import ServerSettings
 
 from ... import logs
@@ -38,10 +39,21 @@ class Cache:
         limits = (settings.max_text_length, settings.max_picture_bytes, settings.max_picture_pixels)
         self._salt = repr((version("wordsight"), settings.precision, limits))
 
-    def key(self, stamp: str, operation: str, query: Any) -> bytes:
-        """A digest, so that neither cache holds a picture and no one can craft a collision."""
-        named = orjson.dumps((self._salt, stamp, operation, query), default=_plain)
-        return blake2b(named, digest_size=16).digest()
+    def keys(self, stamp: str, operation: str, queries: Sequence[Any]) -> Iterator[bytes]:
+        """A cryptographic digest for each query, so no key holds a picture or can be forged."""
+        # A request's queries share one Search, which can hold a megabyte of labels.
+        searches: dict[int, str] = {}
+
+        def plain(value: Any) -> Any:
+            if not isinstance(value, Search):
+                return _plain(value)
+            if id(value) not in searches:
+                searches[id(value)] = sha256(orjson.dumps(list(value))).hexdigest()
+            return searches[id(value)]
+
+        for query in queries:
+            named = orjson.dumps((self._salt, stamp, operation, query), default=plain)
+            yield blake2b(named, digest_size=16).digest()
 
     def keep(self, key: bytes, answer: bytes) -> None:
         if _size(answer) <= min(MAX_ENTRY, self.local.maxsize):

@@ -1,7 +1,7 @@
 """A request's way through the gateway, whichever protocol brought it: cache, queue, pipeline."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ..access import Access
 from .batching import Batcher, Job, deadline, too_late
 from .cache import Cache
 from .hops import Hop
-from .operations import PREDICT, THUMBNAILS, Operation, ThumbnailRequest
+from .operations import PREDICT, THUMBNAILS, Operation, ThumbnailRequest, options_cost
 from .versions import Served, Versions
 
 # How a failed item's JSON starts: `error` is the first field, and is left out when there is none.
@@ -55,34 +55,49 @@ class Dispatcher:
         self._batchers: dict[tuple[Operation, str], Batcher] = {}
 
     async def ask(
-        self, operation: Operation, request: Request, served: Served | None = None
+        self,
+        operation: Operation,
+        request: Request,
+        served: Served | None = None,
+        hold: Callable[[int], None] = lambda size: None,
     ) -> Answer:
-        """A large request is queued a share at a time, and each share has the whole deadline."""
+        """Answer every item of a request. `hold` is told the answer's size so far, and may refuse.
+
+        A large request is queued a share at a time, and each share has the whole deadline.
+        """
         queries = request.queries(self.settings)
         served = served or self.versions.served
-        items: list[bytes] = []
+        items = [b""] * len(queries)
         share: dict[int, tuple[Batcher, Job]] = {}
-        cost, admitted = 0.0, False
-        for place, query in enumerate(queries):
-            key = self._cache.key(served.stamp, operation.name, query)
-            items.append(self._cache.local.get(key, b""))
-            metrics.cache_lookups("local", "hit" if items[-1] else "miss").inc()
-            if items[-1]:
+        cost, size, admitted = 0.0, 0, False
+        signs = self.access.needs_key and operation.finds_pictures
+
+        def put(place: int, item: bytes) -> None:
+            nonlocal size
+            items[place] = self.access.with_urls(item) if signs else item
+            size += len(items[place])
+            hold(size)
+
+        for place, key in enumerate(self._cache.keys(served.stamp, operation.name, queries)):
+            cached = self._cache.local.get(key)
+            metrics.cache_lookups("local", "hit" if cached else "miss").inc()
+            if cached:
+                put(place, cached)
                 continue
-            stage, work = operation.work(query)
-            batcher = self._batcher(operation, stage)
             if not admitted:
-                batcher.admit()
+                for stage in {operation.work(query)[0] for query in queries[place:]}:
+                    self._batcher(operation, stage).admit()
                 admitted = True
-            share[place] = batcher, Job(key, query, work, served)
+            stage, work = operation.work(queries[place])
+            work += 0 if share else options_cost(request)
+            batcher = self._batcher(operation, stage)
+            share[place] = batcher, Job(key, queries[place], work, served)
             cost += work
             if cost >= batcher.share():
-                await self._fill(items, share, cost)
+                await self._fill(put, share, cost)
                 share, cost = {}, 0.0
         if share:
-            await self._fill(items, share, cost)
-        if self.access.needs_key and operation.finds_pictures:
-            items = [self.access.with_urls(item) for item in items]
+            await self._fill(put, share, cost)
         return Answer(served.stamp, items)
 
     async def image(self, picture_id: str, served: Served | None = None) -> Jpeg:
@@ -114,7 +129,7 @@ class Dispatcher:
         return settings.max_items * (widest + 16) + 2**14
 
     async def _fill(
-        self, items: list[bytes], share: dict[int, tuple[Batcher, Job]], cost: float
+        self, put: Callable[[int, bytes], None], share: dict[int, tuple[Batcher, Job]], cost: float
     ) -> None:
         waiters = {place: batcher.submit(job) for place, (batcher, job) in share.items()}
         seconds = deadline(cost, self.settings)
@@ -125,7 +140,7 @@ class Dispatcher:
                     if isinstance(outcome, WordsightError):
                         # A copy: every raise would add to the traceback of a shared one.
                         raise type(outcome)(str(outcome))
-                    items[place] = outcome
+                    put(place, outcome)
         except TimeoutError:
             raise too_late(seconds) from None
         finally:

@@ -47,7 +47,12 @@ def _text(text: str) -> float:
 
 
 def _search(search: Search) -> float:
-    return search.k // 32 + len(search.labels) // 64
+    return search.k // 32
+
+
+def options_cost(request: requests.Request) -> float:
+    """Paid once for each share of a request, since a batch carries one copy of its labels."""
+    return len(request.labels) // 64 if isinstance(request, requests.SearchOptions) else 0
 
 
 def _word(query: WordQuery) -> tuple[str, float]:

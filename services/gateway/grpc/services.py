@@ -1,7 +1,6 @@
 """The gRPC services of `wordsight.v1`."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
@@ -28,8 +27,10 @@ from ..dispatch.dispatcher import Dispatcher
 from ..dispatch.operations import Operation
 from ..request_record import RequestRecord
 from .messages import request_fields
+from .stalled import drop_unless_read
 
 Fields = dict[str, Any]
+Answerer = Callable[[Dispatcher, Fields, RequestRecord], Awaitable[Fields]]
 Context: TypeAlias = grpc.aio.ServicerContext
 
 SERVICES = [
@@ -82,9 +83,7 @@ class Method:
         self._dispatcher = dispatcher
         self._operation = BATCH_METHODS.get(self._name, operations.PREDICT)
         self._uploads = uploads if self._operation.holds_pictures else None
-        self._answer: Callable[[Dispatcher, Fields], Awaitable[Fields]] = OTHER_METHODS.get(
-            self._name, partial(_batch, self._operation)
-        )
+        self._answer: Answerer = OTHER_METHODS.get(self._name, partial(_batch, self._operation))
 
     def handler(self) -> grpc.RpcMethodHandler:
         # On the wire a single request is a stream of one. As such it is read after the key check.
@@ -95,16 +94,20 @@ class Method:
     async def _single(self, _: Any, context: Context) -> bytes:
         metadata = dict(context.invocation_metadata() or ())
         record = self._record(metadata)
+        # gRPC sends the response after this returns, in the same task.
+        call: Any = asyncio.current_task()
+        call.add_done_callback(lambda _: record.end())
         try:
             self._dispatcher.access.check_metadata(metadata)
-            return await self._reply(await self._read(context), record)
+            response = await self._reply(await self._read(context), record)
         except asyncio.CancelledError:
             record.abandon()
             raise
         except Exception as error:
             await _abort(context, record.fail(error), record)
-        finally:
-            record.end()
+        timer = drop_unless_read(context, len(response), self._dispatcher.settings)
+        call.add_done_callback(lambda _: timer.cancel())
+        return response
 
     async def _stream(self, requests: AsyncIterator[bytes], context: Context) -> None:
         metadata = dict(context.invocation_metadata() or ())
@@ -123,7 +126,11 @@ class Method:
                 response = await self._streamed_reply(data, record)
                 if previous:
                     await previous
-                await context.write(response)
+                timer = drop_unless_read(context, len(response), self._dispatcher.settings)
+                try:
+                    await context.write(response)
+                finally:
+                    timer.cancel()
             except asyncio.CancelledError:
                 record.abandon()
                 raise
@@ -139,9 +146,7 @@ class Method:
 
     async def _streamed_reply(self, data: bytes, record: RequestRecord) -> bytes:
         try:
-            response = await self._reply(data, record)
-            record.hold(len(response), sys.maxsize)  # it stays here for as long as it goes unread
-            return response
+            return await self._reply(data, record)
         except Exception as error:
             failure = Failure.of(record.fail(error))
             return self._response(error=failure.model_dump()).SerializeToString()
@@ -160,7 +165,8 @@ class Method:
     async def _reply(self, data: bytes, record: RequestRecord) -> bytes:
         record.hold(len(data), self._dispatcher.body_limit(self._operation))
         fields = request_fields(self._request, data, self._dispatcher)
-        return self._response(**await self._answer(self._dispatcher, fields)).SerializeToString()
+        answer = await self._answer(self._dispatcher, fields, record)
+        return self._response(**answer).SerializeToString()
 
     def _record(self, metadata: Fields) -> RequestRecord:
         return RequestRecord(
@@ -179,27 +185,30 @@ async def _in_turn(context: Context, uploads: asyncio.Semaphore) -> Any:
     return await reading
 
 
-async def _batch(operation: Operation, dispatcher: Dispatcher, fields: Fields) -> Fields:
+async def _batch(
+    operation: Operation, dispatcher: Dispatcher, fields: Fields, record: RequestRecord
+) -> Fields:
     """Messages have the field names of the JSON, so the cached bytes convert directly."""
-    return orjson.loads((await dispatcher.ask(operation, operation.request.of(**fields))).json())
+    request = operation.request.of(**fields)
+    return orjson.loads((await dispatcher.ask(operation, request, hold=record.hold_answer)).json())
 
 
-async def _label_features(dispatcher: Dispatcher, fields: Fields) -> Fields:
+async def _label_features(dispatcher: Dispatcher, fields: Fields, record: RequestRecord) -> Fields:
     fields["pictures"] = [{"features": vector} for vector in fields.pop("features", ())]
-    return await _batch(operations.LABEL, dispatcher, fields)
+    return await _batch(operations.LABEL, dispatcher, fields, record)
 
 
-async def _picture(dispatcher: Dispatcher, fields: Fields) -> Fields:
+async def _picture(dispatcher: Dispatcher, fields: Fields, record: RequestRecord) -> Fields:
     request = PredictRequest.of(texts=[fields.get("text", "")], k=1)
     return (await dispatcher.best_picture(request))._asdict()
 
 
-async def _image(dispatcher: Dispatcher, fields: Fields) -> Fields:
+async def _image(dispatcher: Dispatcher, fields: Fields, record: RequestRecord) -> Fields:
     found = await dispatcher.image(fields.get("id", ""))
     return {"version": found.version, "jpeg": found.jpeg}
 
 
-async def _info(dispatcher: Dispatcher, fields: Fields) -> Fields:
+async def _info(dispatcher: Dispatcher, fields: Fields, record: RequestRecord) -> Fields:
     return dispatcher.versions.info().model_dump(mode="json")
 
 

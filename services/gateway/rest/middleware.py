@@ -20,6 +20,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 IMAGES = "/v1/images/"
 # Most requests end sooner, and never pay for a task that watches their connection.
 WATCH_AFTER = 0.25
+BLOCK = 2**18
 
 
 class Middleware:
@@ -50,7 +51,10 @@ class Middleware:
                 message["headers"] = [*message["headers"], *added]
                 if message["status"] >= 400 and record.code == "ok":
                     record.code = "not_found" if message["status"] == 404 else "invalid_input"
-            await send(message)
+            if len(message.get("body", b"")) > BLOCK:
+                await _send_in_blocks(message, send)
+            else:
+                await send(message)
 
         try:
             request = Request(scope, receive)
@@ -100,6 +104,17 @@ class Watch:
             task.cancel()
 
         self._watcher = asyncio.create_task(watch())
+
+
+async def _send_in_blocks(message: Message, send: Send) -> None:
+    """uvicorn buffers any write whole, and waits for the client only before the next one.
+
+    In blocks, a large answer stays with its request, and in its budget, until it has been read.
+    """
+    body = message["body"]
+    for start in range(0, len(body), BLOCK):
+        await send({**message, "body": body[start : start + BLOCK], "more_body": True})
+    await send({**message, "body": b""})
 
 
 def error_response(error: WordsightError, status: int | None = None) -> Response:

@@ -11,10 +11,11 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp
 
+from wordsight import requests
 from wordsight.errors import InvalidInput, NotFound, Unavailable
 from wordsight.settings import listed
 
-from ..dispatch.dispatcher import Dispatcher, Jpeg
+from ..dispatch.dispatcher import Answer, Dispatcher, Jpeg
 from ..dispatch.operations import OPERATIONS, PREDICT, THUMBNAILS, Operation
 from ..metrics import Exposition
 from ..page import routes as page
@@ -28,8 +29,7 @@ JSON = "application/json"
 def posted(operation: Operation) -> Endpoint:
     async def endpoint(http: Request) -> Response:
         request, alone = await posted_request(operation, http)
-        with Watch(http):
-            answer = await http.scope["dispatcher"].ask(operation, request)
+        answer = await _ask(http, operation, request)
         if alone:
             answer.only()
         return Response(answer.json(), media_type=JSON)
@@ -38,8 +38,7 @@ def posted(operation: Operation) -> Endpoint:
 
 
 async def predict(http: Request) -> Response:
-    with Watch(http):
-        answer = await http.scope["dispatcher"].ask(PREDICT, word_request(http))
+    answer = await _ask(http, PREDICT, word_request(http))
     if len(answer.items) == 1:
         answer.only()
     return Response(answer.json(), media_type=JSON)
@@ -126,6 +125,12 @@ def _no_route(http: Request, error: Any) -> Response:
     response = error_response(kind(f"{error.detail}. /docs lists the routes."), error.status_code)
     response.headers.update(error.headers or {})
     return response
+
+
+async def _ask(http: Request, operation: Operation, request: requests.Request) -> Answer:
+    with Watch(http):
+        hold = http.scope["record"].hold_answer
+        return await http.scope["dispatcher"].ask(operation, request, hold=hold)
 
 
 def _jpeg(found: Jpeg, caching: str) -> Response:
