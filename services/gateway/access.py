@@ -5,12 +5,14 @@ import hmac
 import re
 import time
 from collections.abc import Mapping
+from functools import lru_cache
+
+import orjson
+from itsdangerous import Signer
 
 from wordsight.errors import Forbidden, InvalidInput, Unauthenticated
 from wordsight.settings import ServerSettings, is_loopback, listed
 
-# A match in an answer's JSON. Inside a string, its quotes would be escaped.
-_MATCH = re.compile(rb'(?<=[\[,])\{"id":"([0-9a-f]+)"')
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[^:]*))(?::[0-9]*)?")
 
 
@@ -26,10 +28,10 @@ class Access:
         self.needs_key = bool(keys)
         # Digests are all of one length, so comparing them does not reveal a key's.
         self._digests = [hashlib.sha256(key).digest() for key in keys]
-        # Signed addresses get passed around, so guessing a key from one is made slow.
-        self._secrets = [
-            hashlib.pbkdf2_hmac("sha256", key, b"wordsight picture URL", 200_000) for key in keys
-        ]
+        # Slow key derivation makes it hard to guess a key from a signed address.
+        secrets = [hashlib.pbkdf2_hmac("sha256", key, b"picture URL", 200_000) for key in keys]
+        # The last secret signs, and all of them verify.
+        self._signer = Signer(secrets[::-1], key_derivation="none", digest_method="sha256")
         self._ttl = settings.picture_url_ttl
         self._hosts = {host.lower() for host in listed(settings.allowed_hosts)}
         self._last_host = b"localhost"
@@ -59,26 +61,23 @@ class Access:
         self._last_host = header
 
     def with_urls(self, item: bytes) -> bytes:
-        """Give each match an address that needs no key, since an <img> cannot send one."""
+        """Give each match a signed address that needs no key, since an <img> cannot send one."""
         # Rounded, so that a browser sees the same address for a while and can cache the picture.
         now = int(time.time())
-        expires = b"%d" % (now - now % max(1, self._ttl // 10) + self._ttl)
-
-        def signed(match: re.Match[bytes]) -> bytes:
-            signature = _signature(self._secrets[0], match[1], expires)
-            url = b"/v1/images/%b?expires=%b&signature=%b" % (match[1], expires, signature)
-            return b'%b,"url":"%b"' % (match[0], url)
-
-        return _MATCH.sub(signed, item)
+        expires = now - now % max(1, self._ttl // 10) + self._ttl
+        result = orjson.loads(item)
+        for match in result.get("matches", ()):
+            match["url"] = _signed_url(self._signer, match["id"], expires)
+        return orjson.dumps(result)
 
     def check_signature(self, picture_id: str, expires: str, signature: str) -> None:
-        signed = (_signature(s, picture_id.encode(), expires.encode()) for s in self._secrets)
-        if not sum(hmac.compare_digest(signature.encode(), each) for each in signed):
+        if not self._signer.verify_signature(f"{picture_id}/{expires}", signature):
             raise Forbidden("The picture's address has a wrong signature.")
         if int(expires) < time.time():
             raise Forbidden("The picture's address has expired. Ask for its match again.")
 
 
-def _signature(secret: bytes, picture_id: bytes, expires: bytes) -> bytes:
-    message = b"%b/%b" % (picture_id, expires)
-    return hashlib.blake2b(message, key=secret, digest_size=16).hexdigest().encode()
+@lru_cache(2**14)
+def _signed_url(signer: Signer, picture_id: str, expires: int) -> str:
+    signature = signer.get_signature(f"{picture_id}/{expires}").decode()
+    return f"/v1/images/{picture_id}?expires={expires}&signature={signature}"

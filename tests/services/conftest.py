@@ -1,8 +1,12 @@
+import subprocess
+
 import grpc
 import pytest
 from google.protobuf import message_factory
 from google.protobuf.json_format import MessageToDict
 from wordsight_services.gateway.grpc.services import SERVICES
+
+from tests.needs import program
 
 METHODS = {method.name: method for service in SERVICES for method in service.methods}
 
@@ -29,6 +33,15 @@ class Rpc:
             self(name, **fields) if data is None else self.raw(name, data)
         trailers = dict(caught.value.trailing_metadata())
         return caught.value.code().name, trailers.get("wordsight-code")
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    command = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout key -out cert"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([program("openssl"), *command.split(), *names], cwd=folder, check=True)
+    return folder / "cert"
 
 
 @pytest.fixture

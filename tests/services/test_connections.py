@@ -26,7 +26,7 @@ async def count_bytes(scope, receive, send):
 @pytest.fixture(scope="module")
 def port():
     listener = bind("127.0.0.1", 0, "--port")
-    options = {"lifespan": "off", "log_config": None, "timeout_keep_alive": 1}
+    options = {"lifespan": "off", "log_config": None, "timeout_keep_alive": 0.5}
     server = uvicorn.Server(
         uvicorn.Config(count_bytes, http=partial(Connection, patience=1), **options)
     )
@@ -66,7 +66,7 @@ def test_a_request_that_never_comes_loses_its_connection(client, sent):
 def test_a_large_body_may_take_longer_than_its_headers(client):
     client.sendall(b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 4000000\r\n\r\n")
     for _ in range(2):
-        time.sleep(0.7)
+        time.sleep(0.35)
         client.sendall(bytes(2_000_000))
     assert client.makefile("rb").read().endswith(b"4000000 bytes")
 

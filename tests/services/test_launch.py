@@ -1,7 +1,7 @@
 """`wordsight serve` says what is wrong in one line, before it starts anything."""
 
+import logging
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,20 +11,32 @@ from wordsight_services.redis_server import private_redis
 
 from harness.servers import free_ports, wait_for
 from tests.needs import program
+from wordsight.cli import main
 from wordsight.settings import Deployment, ServerSettings
 
 
-def refusal(bundle, *options):
-    port, grpc_port = free_ports(2)
-    command = [sys.executable, "-m", "wordsight", "serve", "--bundle", bundle]
-    command += ["--port", port, "--grpc-port", grpc_port, *options]
-    run = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120)
-    assert run.returncode != 0 and run.stderr.count("\n") == 1, run.stderr
-    return run.stderr
+@pytest.fixture
+def refusal(monkeypatch, capsys):
+    """Runs `wordsight serve` in this process, and gives the one line with which it fails."""
+
+    def run(bundle, *options):
+        port, grpc_port = free_ports(2)
+        command = ["wordsight", "serve", "--bundle", bundle, "--port", port]
+        monkeypatch.setattr(
+            sys, "argv", [*map(str, [*command, "--grpc-port", grpc_port, *options])]
+        )
+        monkeypatch.setattr(logging.getLogger("wordsight"), "handlers", [])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr().err
+        assert stopped.value.code != 0 and printed.count("\n") == 1, printed
+        return printed
+
+    return run
 
 
 @pytest.mark.parametrize("option", ["--port", "--grpc-port"])
-def test_a_taken_port_is_named(bundle, option):
+def test_a_taken_port_is_named(refusal, bundle, option):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Port {port} is taken. Choose another with {option}" in refusal(
@@ -43,11 +55,11 @@ def test_a_taken_port_is_named(bundle, option):
         (["--deployment", "maping.replicas=2"], "text_embedding"),
     ],
 )
-def test_a_bad_option_names_the_way_out(tmp_path, options, message):
+def test_a_bad_option_names_the_way_out(refusal, tmp_path, options, message):
     assert message in refusal(tmp_path, *options)
 
 
-def test_a_missing_or_newer_bundle_is_named(tmp_path, own_bundle):
+def test_a_missing_or_newer_bundle_is_named(refusal, tmp_path, own_bundle):
     assert "There is no bundle" in refusal(tmp_path / "absent")
     [manifest] = (own_bundle / "versions").glob("*.json")
     manifest.write_text('{"format": 99}')
