@@ -17,12 +17,12 @@ from .text_embedding import TextEmbedding
 
 SERVICES = (TextEmbedding, ImageFeatures, Mapping, Retrieval, Labelling)
 
-# Replicas share cores, and a thread pool that spins while it waits takes them from the others.
+# Replicas share cores, so idle BLAS and OpenMP threads must sleep instead of busy-waiting.
 NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 def build(args: dict[str, Any]) -> serve.Application:
-    """`args` are settings by name. Each replica takes the rest from its own environment."""
+    """Build the application. Settings that are not in `args` come from each replica's node."""
     settings = read_server_settings(**args)
     if not settings.bundle:
         raise InvalidInput("The application has no bundle. Name one in args.bundle.")
@@ -34,7 +34,7 @@ def build(args: dict[str, Any]) -> serve.Application:
             service,
             name=service.name,
             max_ongoing_requests=16,
-            # Three missed checks replace a frozen replica, which then cannot exit by itself.
+            # Serve replaces a replica after three missed checks, and kills it if it is frozen.
             health_check_period_s=1,
             health_check_timeout_s=4,
             graceful_shutdown_wait_loop_s=0.5,

@@ -38,7 +38,7 @@ Ready = Callable[[list[Prediction]], None]
 
 
 def check(settings: ServerSettings, on_cluster: bool) -> None:
-    """Find in a moment what a replica would find only after Ray has started."""
+    """Report bad settings and taken ports now, before the slow start of Ray."""
     Access(settings)
     if settings.redis and not _wants_own_redis(settings):
         connect(settings)
@@ -65,10 +65,10 @@ def serve_here(settings: ServerSettings, examples: list[str], ready: Ready) -> N
             given["redis"] = stack.enter_context(private_redis()) or ""
         given["log_file"] = settings.log_file or stack.enter_context(_pipe_to_stderr())
         stack.enter_context(environment(ONE_MACHINE))
-        with _children_deaf_to_sigterm():
+        with _children_ignoring_sigterm():
             stack.enter_context(connected(None))
         stack.callback(_on_signals, signal.SIG_IGN)
-        _on_signals(signal.default_int_handler)  # Ray has put in its own
+        _on_signals(signal.default_int_handler)  # ray.init replaced the SIGTERM handler
         gateway = _deploy(given | {"deployments": _local_sizes(settings)}, proxy="Disabled")
         with suppress(KeyboardInterrupt):
             ready(_predict(gateway, examples))
@@ -119,7 +119,7 @@ def _deploy(given: dict[str, Any], proxy: str) -> Any:
 
 
 def _given(settings: ServerSettings) -> dict[str, Any]:
-    """What the user set. Replicas take their own machine's defaults for the rest."""
+    """The settings that the user gave. Replicas use their own machine's defaults for the rest."""
     given = settings.model_dump(exclude_unset=True)
     return {
         name: value.absolute() if isinstance(value, Path) else value
@@ -128,7 +128,7 @@ def _given(settings: ServerSettings) -> dict[str, Any]:
 
 
 def _local_sizes(settings: ServerSettings) -> dict[str, Any]:
-    """Share one GPU among the stages, if there is one, and refuse what could never be placed."""
+    """Share the GPU, if any, among the stages. Refuse sizes that this machine cannot fit."""
     import ray
 
     from .app import SERVICES
@@ -169,13 +169,13 @@ def _on_signals(handler: Any) -> None:
 
 
 @contextmanager
-def _children_deaf_to_sigterm() -> Iterator[None]:
-    """A supervisor may signal the whole process group, and Ray must outlive the drain.
+def _children_ignoring_sigterm() -> Iterator[None]:
+    """Processes that start in the block ignore SIGTERM and SIGHUP (on Linux only).
 
-    Only on Linux, where Ray's processes need no SIGTERM to follow a parent that was killed.
+    A supervisor may signal the whole process group, and Ray must keep running during the drain.
     """
-    deaf = {signal.SIGTERM, signal.SIGHUP} if sys.platform == "linux" else set()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, deaf)
+    blocked = {signal.SIGTERM, signal.SIGHUP} if sys.platform == "linux" else set()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, blocked)
     try:
         yield
     finally:
@@ -184,7 +184,7 @@ def _children_deaf_to_sigterm() -> Iterator[None]:
 
 @contextmanager
 def _pipe_to_stderr() -> Iterator[Path]:
-    """A file that replicas can log to. Ray's own forwarding would put a prefix on each line."""
+    """A named pipe that copies replicas' logs to stderr, without the prefix that Ray adds."""
 
     def copy(pipe: int) -> None:
         while block := os.read(pipe, 2**16):
@@ -194,6 +194,6 @@ def _pipe_to_stderr() -> Iterator[Path]:
 
     with owned_folder() as folder:
         os.mkfifo(path := folder / "logs")
-        # Opened for writing too, so that it never reaches its end when a replica goes.
+        # Opened for writing too, so that reads never hit end-of-file when a replica exits.
         threading.Thread(target=copy, args=(os.open(path, os.O_RDWR),), daemon=True).start()
         yield path

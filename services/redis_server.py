@@ -1,4 +1,4 @@
-"""A redis-server of the server's own, for `--redis auto`."""
+"""A private redis-server, for `--redis auto`."""
 
 import secrets
 import shutil
@@ -15,7 +15,7 @@ SCRIPT = '"$0" "$1" & read -r _; kill -9 $!; wait'
 
 @contextmanager
 def private_redis() -> Iterator[str | None]:
-    """Its URL, or None where redis-server is not installed."""
+    """Run Redis on loopback and yield its URL. Yields None if redis-server is not installed."""
     program = shutil.which("redis-server")
     if program is None:
         yield None

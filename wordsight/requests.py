@@ -1,4 +1,4 @@
-"""What may be asked, with all validation and limits.
+"""The request models, with all validation and limits.
 
 A request splits into queries: small hashable items that carry their own options, so that a
 server can cache each one and batch it with those of other requests.
@@ -24,7 +24,7 @@ from wordsight.settings import Settings, invalid_input
 
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e12, le=1e12)]
 T = TypeVar("T")
-# One complaint is enough: a million bad elements would otherwise make a million errors.
+# Stop at the first bad element: a million of them would otherwise make a million errors.
 Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
 Vector = Many[Number]
 
@@ -127,7 +127,7 @@ class Request(Checked):
         return value
 
     def queries(self, settings: Settings) -> Sequence[Any]:
-        """The request's items, once it is known to lie within the limits."""
+        """Check the limits, and return one query for each item."""
         raise NotImplementedError
 
 
@@ -239,7 +239,7 @@ class SearchRequest(SearchOptions):
 
 
 def clean_text(text: str, settings: Settings) -> Outcome[str]:
-    """A text as the encoders see it, or why it cannot be asked."""
+    """Normalise a text for the encoders, or return the error if it is empty or too long."""
     if len(text) > settings.max_text_length:
         return LimitExceeded(
             f"The text has {len(text):,} characters; the limit is {settings.max_text_length:,}."

@@ -1,4 +1,4 @@
-"""Who may ask: API keys, signed picture addresses, and the Host of a request on loopback."""
+"""Access control: API keys, signed picture addresses, and the Host header on loopback."""
 
 import hashlib
 import hmac
@@ -26,7 +26,7 @@ class Access:
                 "Set WORDSIGHT_API_KEYS, or pass --no-auth."
             )
         self.needs_key = bool(keys)
-        # Digests are all of one length, so comparing them does not reveal a key's.
+        # Keys are compared as digests, so that timing does not reveal their length.
         self._digests = [hashlib.sha256(key).digest() for key in keys]
         # Slow key derivation makes it hard to guess a key from a signed address.
         secrets = [hashlib.pbkdf2_hmac("sha256", key, b"picture URL", 200_000) for key in keys]
@@ -43,12 +43,12 @@ class Access:
             raise Unauthenticated("A valid API key is needed. Send `Authorization: Bearer KEY`.")
 
     def check_metadata(self, metadata: Mapping[str, str]) -> None:
-        """A gRPC call's key, where one is needed."""
+        """Check a gRPC call's key, if the server needs one."""
         if self.needs_key:
             self.check_key(*(metadata.get(n, "").encode() for n in ("authorization", "x-api-key")))
 
     def check_host(self, header: bytes) -> None:
-        """A web page can point its own name at 127.0.0.1, but cannot change its Host header."""
+        """Stop DNS rebinding: a page that points its name at 127.0.0.1 still sends that name."""
         if not self._on_loopback or header == self._last_host:
             return
         parts = _HOST.fullmatch(header.decode("latin-1").lower())

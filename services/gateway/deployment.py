@@ -1,4 +1,4 @@
-"""The gateway as a Serve deployment: its start, its watch on the stages, and its drain."""
+"""The gateway as a Serve deployment: it starts, counts the stages' replicas, and drains."""
 
 import asyncio
 import gc
@@ -32,16 +32,16 @@ class Gateway:
         await self._versions.start()
         await self._count_replicas()
         self._tasks = [asyncio.create_task(job) for job in (self._versions.follow(), self._watch())]
-        # Requests make many short-lived objects, and each collection would walk all of Ray's.
+        # Collect garbage less often, and skip the many long-lived objects that Ray has made.
         gc.freeze()
         gc.set_threshold(20_000)
 
     async def __call__(self, request: Any) -> PlainTextResponse:
-        """Serve's proxy checks no key, so it leads to no query."""
+        """Refuse requests that come through Serve's proxy, which checks no API key."""
         return PlainTextResponse("Wordsight listens on its own ports.", 404)
 
     async def predict(self, words: list[str]) -> list[bytes]:
-        """For the launcher's examples, which then need no key or certificate."""
+        """Answer `serve --example` through a handle, which needs no key or certificate."""
         return (await self._dispatcher.ask(PREDICT, PredictRequest.of(texts=words, k=3))).items
 
     async def drain(self) -> None:
@@ -61,7 +61,7 @@ class Gateway:
             await self._count_replicas()
 
     async def _count_replicas(self) -> None:
-        # Without the cluster's head there is no count, and the last one stands.
+        # While the cluster's head is down, keep the last count.
         with suppress(Exception):
             status = await asyncio.to_thread(serve.status)
             deployments = status.applications[serve.get_replica_context().app_name].deployments

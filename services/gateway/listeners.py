@@ -14,7 +14,7 @@ from .rest.connections import Connection
 from .rest.routes import application
 
 GRPC_OPTIONS = {
-    "grpc.so_reuseport": 0,  # or a second server would share the port in silence
+    "grpc.so_reuseport": 0,  # otherwise a second server could bind the same port unnoticed
     # gRPC cancels calls at random once 1,000 wait to be taken up, before the gateway can refuse.
     "grpc.server.max_pending_requests": 16_384,
     "grpc.server.max_pending_requests_hard_limit": 16_384,
@@ -47,7 +47,7 @@ class Listeners:
                 ssl_keyfile=settings.tls_key,
             )
         )
-        # A little over the limit gets Wordsight's own message, and far over gets gRPC's.
+        # gRPC's own limit is higher, so a message just over ours gets Wordsight's clearer error.
         largest = min(2**31 - 1, settings.max_request_bytes * 9 // 8)
         self._grpc = grpc.aio.server(
             options=[*GRPC_OPTIONS.items(), ("grpc.max_receive_message_length", largest)]

@@ -29,7 +29,7 @@ def _metric(kind: Any, name: str, description: str, *labels: str, **options: Any
     return kind(name, description, labels, namespace="wordsight", registry=_registry, **options)
 
 
-# `labels` takes longer than counting does, so its result is kept.
+# Looking up a series by its labels is slower than updating it, so lookups are cached.
 requests = cache(
     _metric(Counter, "requests", "Requests, by outcome.", "protocol", "route", "code").labels
 )

@@ -1,4 +1,4 @@
-"""Taking a port, and checking what will be served on it."""
+"""Binding and reserving ports, and checking the TLS certificate."""
 
 import errno
 import socket
@@ -24,8 +24,8 @@ def bind(host: str, port: int, option: str) -> socket.socket:
 def reserved(host: str, port: int) -> Iterator[None]:
     """Keep a port for a gateway that is yet to start, or to start again.
 
-    50051 is among those that Linux hands out at random, and Ray asks it for dozens. Linux passes
-    over a port that is bound, and lets another socket listen there while this one does not.
+    Ray takes dozens of ephemeral ports, and 50051 is in that range. Linux never hands out a bound
+    port, but lets the gateway listen on it as long as this socket does not listen.
     """
     with socket.socket(_family(host)) as holder:
         if sys.platform == "linux":

@@ -1,4 +1,4 @@
-"""What every request gets on either protocol: an id, room for its body, a count and a log line."""
+"""Bookkeeping for each REST or gRPC request: its id, memory budgets, metrics and log line."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from wordsight.settings import ServerSettings
 from .. import logs
 from . import metrics
 
-# Smaller bodies are never refused for want of room, so uploads cannot crowd out words.
+# Bodies and answers up to this size count toward no budget, so large ones cannot block them.
 SMALL_BODY = 2**16
 PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 
@@ -45,7 +45,7 @@ _answers = Budget("The server is busy with other large answers. Try again in a s
 
 
 class RequestRecord:
-    """One request, from its first byte to its last."""
+    """Tracks one request until `end`, which releases its memory, counts it and logs it."""
 
     __slots__ = ("_protocol", "_settings", "_started", "code", "id", "route", "status")
 
@@ -69,7 +69,7 @@ class RequestRecord:
         _answers.hold(self, size, self._settings.max_upload_bytes // 4)
 
     def fail(self, error: Exception) -> WordsightError:
-        """Note a failure, and give the error that the caller may see."""
+        """Record a failure, and return an error that is safe to show to the caller."""
         if not isinstance(error, WordsightError):
             logs.fault("A request failed", error, request_id=self.id)
             error = WordsightError(f"The server failed. Its log has more under {self.id}.")

@@ -1,4 +1,4 @@
-"""A long job as numbered chunks, each writing one atomic part. Ray changes only who runs one."""
+"""Runs a long job as numbered chunks, locally or on Ray. Each is saved, so the job can resume."""
 
 import pickle
 import warnings
@@ -47,7 +47,7 @@ def _save(table: pa.Table, part: Path) -> None:
 
 
 class _Actor:
-    """Parts go back to the driver, so that workers need no shared disk to write to."""
+    """Runs chunks on a Ray worker. Results return to the driver, so no shared disk is needed."""
 
     def __init__(self, make_worker: MakeWorker[Any]) -> None:
         self._make_worker = make_worker
@@ -77,10 +77,10 @@ def _on_ray(
                 job = pa.table({"part": [len(parts)], "chunk": [pickle.dumps(chunk)]})
                 jobs.append(ray.put(job))
             parts.append(part)
-        # Ray Data's thread must end before the connection does, or it would open one of its own.
+        # Ray Data's thread must end before the connection does, or it would reconnect.
         with closing(_map_on_cluster(make_worker, jobs)) as arriving:
             for part in parts:
-                # Ray Data keeps no order.
+                # Ray Data returns results in any order.
                 while not part.exists():
                     try:
                         number, table = next(arriving)

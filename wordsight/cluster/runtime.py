@@ -1,4 +1,4 @@
-"""The only way that Wordsight starts or joins Ray. Left to its defaults, Ray calls out."""
+"""The only way that Wordsight starts or joins Ray. By default, Ray contacts outside hosts."""
 
 import logging
 import os
@@ -17,17 +17,17 @@ from wordsight.errors import InvalidInput, Unavailable
 
 NO_REPORTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    # A head reports even that reporting is off. With no such scheme, it opens no connection.
+    # A head sends one report even with reporting off. An invalid URL keeps it from connecting.
     "RAY_USAGE_STATS_REPORT_URL": "none:",
 }
-# Ray keeps what a worker prints for ever, and 3 GB of each of its own logs.
+# By default Ray keeps all of a worker's output, and 3 GB of each of its own logs.
 SMALL_LOGS = {"RAY_ROTATION_MAX_BYTES": "20000000", "RAY_ROTATION_BACKUP_COUNT": "2"}
 
 
 @contextmanager
 def connected(address: str | None = None) -> Iterator[None]:
     """Join the cluster at an address or, with none, run a private Ray on this machine."""
-    # Not imported, since Ray reads some of its variables then.
+    # Ray is not imported yet, because it reads some environment variables on import.
     ray = sys.modules.get("ray")
     if ray and ray.is_initialized():
         current = ray.get_runtime_context().gcs_address
@@ -35,7 +35,7 @@ def connected(address: str | None = None) -> Iterator[None]:
             raise InvalidInput(
                 f'This process has joined the Ray at {current}. Name that, or "auto".'
             )
-        yield  # the connection is the caller's own, and stays
+        yield  # the caller made this connection, so leave it open
         return
     with _private() if address in (None, "local") else _joined(str(address)):
         yield
@@ -43,10 +43,10 @@ def connected(address: str | None = None) -> Iterator[None]:
 
 @contextmanager
 def private_environment() -> Iterator[Path]:
-    """What a Ray on this machine must start in: loopback, a token, no reports, its own folder.
+    """Set the environment for a private Ray: loopback, a token, no reports, its own folder.
 
-    Yields the HOME to start its head with. Without a cluster's description there, the head asks
-    the clouds' metadata addresses where it is running.
+    Yields the folder to use as the head's HOME. It holds a cluster config, without which the head
+    probes cloud metadata addresses to learn where it is running.
     """
     with owned_folder() as folder:
         (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -55,7 +55,7 @@ def private_environment() -> Iterator[Path]:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
-            # Wordsight's workers have an environment of their own, so these would sit idle.
+            # Prestarted workers lack Wordsight's runtime environment, so they would sit idle.
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",
         }
@@ -131,7 +131,7 @@ def _joined(address: str) -> Iterator[None]:
         import ray
 
         if address != "auto":
-            _knock(address)
+            _check_reachable(address)
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
         except ray.exceptions.AuthenticationError:
@@ -147,8 +147,8 @@ def _joined(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself waits minutes for a cluster that is not there."""
+def _check_reachable(address: str) -> None:
+    """Fail quickly if nothing listens at the address. Ray itself would retry for minutes."""
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
         if not (parts.hostname and parts.port):
@@ -162,12 +162,12 @@ def _knock(address: str) -> None:
 
 @contextmanager
 def _ray_environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set variables that Ray reads only once, even if this process has imported it before."""
+    """Set variables, and make an already imported Ray reread them. It has no public way to."""
     with environment(variables):
         from ray._private import auto_init_hook, ray_constants
         from ray.cluster_utils import reset_auth_token_state
 
-        # For good: a stray call after the shutdown would start a Ray with its own defaults.
+        # Never restored: a Ray call after the shutdown would start a Ray with unsafe defaults.
         auto_init_hook.enable_auto_connect = False
         ray_constants.ENABLE_RAY_CLUSTER = ray_constants.env_bool(
             ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, True

@@ -27,7 +27,7 @@ class Job:
 
 
 def deadline(cost: float, settings: ServerSettings) -> float:
-    """Seconds allowed. Only an item that outweighs a full queue, a vast sum of terms, gets more."""
+    """Seconds allowed for this much work. Work that exceeds a full queue gets more time."""
     return settings.request_timeout * max(1, cost / settings.max_queue)
 
 
@@ -56,11 +56,11 @@ class Batcher:
         return BATCHES_PER_REPLICA * self._replicas()
 
     def share(self) -> float:
-        """How much of one request may wait at a time, so that a large one holds up no other."""
+        """The cost that one request may queue at a time, so that it cannot delay all others."""
         return self._settings.batch_size * (1 if self.queue else self._slots)
 
     def admit(self) -> None:
-        """Refuse now what would otherwise miss its deadline later."""
+        """Raise Overloaded if the queue is full, or so slow that a new job could be late."""
         settings = self._settings
         wait = self._queued_cost // settings.batch_size * self._batch_seconds / self._slots
         full = self._queued_cost >= settings.max_queue * self._replicas()
@@ -68,7 +68,7 @@ class Batcher:
             raise Overloaded("The server has more work than it can take. Try again in a second.")
 
     def submit(self, job: Job) -> asyncio.Future[Outcome[bytes]]:
-        """Cancel the future to abandon the job. It is dropped unless another request wants it."""
+        """Queue a job, or join an identical one. A job is dropped once all its waiters cancel."""
         twin = self._unanswered.setdefault(job.key, job)
         if twin is job:
             self.queue.append(job)
@@ -95,7 +95,7 @@ class Batcher:
 
     def _take(self) -> list[Job]:
         batch: list[Job] = []
-        # An equal share of all open items, or one large batch would leave the other stages idle.
+        # Split the open items evenly over the slots, so that several stages work at once.
         share = -(-len(self._unanswered) // self._slots)
         room = float(self._settings.batch_size)
         while self.queue:

@@ -1,4 +1,4 @@
-"""Dispatcher as bytes: in this process, and in Redis for every gateway."""
+"""Caches of encoded answers: one in this process, and one in Redis that gateways share."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -35,7 +35,7 @@ class Cache:
             settings.cache_bytes, settings.cache_ttl, getsizeof=_size
         )
         self.shared = SharedCache(settings) if settings.redis else None
-        # Whatever else could make two servers answer one query differently.
+        # Keys include the release and every setting that can change an answer.
         limits = (settings.max_text_length, settings.max_picture_bytes, settings.max_picture_pixels)
         self._salt = repr((version("wordsight"), settings.precision, limits))
 
@@ -61,7 +61,7 @@ class Cache:
 
 
 class SharedCache:
-    """Redis, which can only cost time: after a failure no request waits for it until it is back."""
+    """The Redis cache. A failure counts as a miss, and Redis is skipped until it is back."""
 
     def __init__(self, settings: ServerSettings) -> None:
         self._redis = connect(settings)
@@ -105,7 +105,7 @@ class SharedCache:
         try:
             async with asyncio.timeout(REDIS_TIMEOUT):
                 return await command()
-        except Exception as error:  # what listens there may not even speak Redis's protocol
+        except Exception as error:  # any kind, since the server there may not be Redis
             self._outage = self._outage or asyncio.create_task(self._await_return(error))
             return None
 
@@ -114,7 +114,7 @@ class SharedCache:
         while self._outage:
             await asyncio.sleep(REDIS_REST)
             with suppress(Exception):
-                # Two names, since a Redis Cluster would read one and fail on every batch.
+                # Two keys: a Redis Cluster would pass with one, then fail on every batch.
                 await asyncio.wait_for(self._redis.mget(map(_name, (b"", b"0"))), REDIS_TIMEOUT)
                 self._outage = None
         logs.event("info", "Redis is answering again")
@@ -145,7 +145,7 @@ def _name(key: bytes) -> str:
 
 
 def _seal(key: bytes, answer: bytes) -> bytes:
-    """Tells an answer from garbage, and from the answer to another query."""
+    """A checksum of key and answer, which detects garbage and another query's answer."""
     return sha256(key + answer).digest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""A request's way through the gateway, whichever protocol brought it: cache, queue, pipeline."""
+"""Answers REST and gRPC requests alike: from the caches, or through a queue and the pipeline."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
         return b'{"version":"%b","results":[%b]}' % (self.version.encode(), b",".join(self.items))
 
     def only(self) -> bytes:
-        """The item of a request that has one, whose failure is then the request's."""
+        """The request's single item. If that failed, its error is raised."""
         if self.items[0].startswith(FAILED):
             raise Failure(**orjson.loads(self.items[0])["error"]).exception()
         return self.items[0]
@@ -113,7 +113,7 @@ class Dispatcher:
         return await self.image(matches[0]["id"], served)
 
     def body_limit(self, operation: Operation) -> int:
-        """Only a request that can hold a picture gets room for one."""
+        """The most bytes in a request. Only operations that take pictures get the larger limit."""
         if operation.holds_pictures:
             return self.settings.max_request_bytes
         return 32 * self._most_values()
@@ -123,7 +123,7 @@ class Dispatcher:
             raise LimitExceeded(f"The request is over the limit of {most:,} values. Split it.")
 
     def _most_values(self) -> int:
-        """The numbers or characters in the largest request that the other limits allow."""
+        """How many numbers or characters the largest request within the other limits holds."""
         manifest, settings = self.versions.served.pipeline.version.manifest, self.settings
         widest = max(manifest.text_width, manifest.vision.width, settings.max_text_length)
         return settings.max_items * (widest + 16) + 2**14
@@ -148,7 +148,7 @@ class Dispatcher:
                 waiter.cancel()
 
     def _batcher(self, operation: Operation, stage: str) -> Batcher:
-        """Each kind of work has its own queue, so a flood of one leaves the others moving."""
+        """The queue for an operation and stage. A flood in one queue does not block the others."""
         if (operation, stage) not in self._batchers:
             hop = self._hops[stage]
             batcher = Batcher(partial(self._run, operation), lambda: hop.replicas, self.settings)

@@ -47,7 +47,7 @@ def _fields(message: Any, count: Callable[[int], None]) -> Any:
 
 
 def _check_length(data: bytes, max_items: int) -> None:
-    """Count a message's fields without parsing it: an empty one is 2 bytes here and 100 parsed."""
+    """Refuse too many fields before parsing, which turns a 2-byte field into 100 bytes."""
     place = 0
 
     def varint() -> int:

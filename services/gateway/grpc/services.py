@@ -59,7 +59,7 @@ BATCH_METHODS = {
 STREAM_WINDOW = 64
 # A message's size is known only once it has been read, so few large ones are read at a time.
 UPLOADS_AT_ONCE = 8
-# After this many seconds a read goes on, but no longer keeps others waiting.
+# A read that takes longer than this many seconds continues, but gives up its slot.
 UPLOAD_TURN = 1
 
 
@@ -86,7 +86,7 @@ class Method:
         self._answer: Answerer = OTHER_METHODS.get(self._name, partial(_batch, self._operation))
 
     def handler(self) -> grpc.RpcMethodHandler:
-        # On the wire a single request is a stream of one. As such it is read after the key check.
+        # Unary requests are handled as streams, so that the key is checked before any is read.
         if self._streams:
             return grpc.stream_stream_rpc_method_handler(self._stream)
         return grpc.stream_unary_rpc_method_handler(self._single)

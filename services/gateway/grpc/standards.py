@@ -1,6 +1,6 @@
 """gRPC's standard services: health and reflection.
 
-gRPC holds a whole message before a handler sees any of it, so neither reads one without a key.
+Reading a message buffers all of it, so neither service reads one from a caller with no key.
 """
 
 import asyncio

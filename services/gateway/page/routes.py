@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 ASSETS = Path(__file__).parent / "assets"
-# The system's own table may call a script text/plain, which a browser refuses to run.
+# Not `mimetypes`: some systems map .js to text/plain, which browsers refuse to run.
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 FILES = {file.name: file for file in ASSETS.iterdir() if file.suffix in MEDIA_TYPES}
 POLICY = (

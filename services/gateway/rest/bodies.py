@@ -37,14 +37,14 @@ def word_request(http: HttpRequest, **defaults: Any) -> PredictRequest:
 
 
 async def posted_request(operation: Operation, http: HttpRequest) -> tuple[Request, bool]:
-    """The request, and whether it is one file sent by itself and so is no batch."""
+    """The parsed request, and whether it is a single file, whose error then sets the status."""
     dispatcher: Dispatcher = http.scope["dispatcher"]
     kind = http.headers.get("content-type", "").lower()
     if operation.takes_files and kind.startswith("multipart/form-data"):
         options, pictures = await _form(http, dispatcher.body_limit(operation))
     else:
         body = b"".join([chunk async for chunk in _chunks(http, dispatcher.body_limit(operation))])
-        # curl calls both `-d '{...}'` and `--data-binary @file` a form, and no picture starts so.
+        # curl sends JSON and files with the same content type, but no picture starts with "{".
         if not operation.takes_files or "json" in kind or body[:64].lstrip().startswith(b"{"):
             return _from_json(operation.request, body, dispatcher), False
         options, pictures = [], [{"data": body}] if body else []
@@ -53,7 +53,7 @@ async def posted_request(operation: Operation, http: HttpRequest) -> tuple[Reque
 
 
 def _from_json(model: type[Request], body: bytes, dispatcher: Dispatcher) -> Request:
-    # Parsed, a body of tiny values takes many times its size, so they are counted first.
+    # Count the values first: many tiny ones take far more memory once parsed.
     if len(body) > SMALL_BODY:
         dispatcher.check_values(body.count(b","))
     try:
@@ -86,7 +86,7 @@ async def _chunks(http: HttpRequest, limit: int) -> AsyncGenerator[bytes, None]:
     started = asyncio.get_running_loop().time()
     while True:
         try:
-            # An upload holds room that others want, so it must average 64 kB a second.
+            # An upload holds part of a shared budget, so it must average 64 kB a second.
             async with asyncio.timeout_at(started + seconds + size / SMALL_BODY):
                 chunk = await anext(stream, None)
         except TimeoutError:

@@ -1,4 +1,4 @@
-"""The ASGI layer that every HTTP request meets first: access, errors and a short cut."""
+"""The outermost ASGI layer: access checks, error responses, and fast routing of the API."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -18,13 +18,13 @@ from ..request_record import RequestRecord
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 IMAGES = "/v1/images/"
-# Most requests end sooner, and never pay for a task that watches their connection.
+# Seconds before a task starts to watch for a disconnect. Most requests end before that.
 WATCH_AFTER = 0.25
 BLOCK = 2**18
 
 
 class Middleware:
-    """`direct` are routes of `app` that skip FastAPI's routing, which costs more than they do."""
+    """Calls the `direct` routes itself, as FastAPI's routing is slow. `app` gets the rest."""
 
     def __init__(
         self, app: ASGIApp, direct: Mapping[tuple[str, str], Endpoint], dispatcher: Dispatcher
@@ -73,7 +73,7 @@ class Middleware:
     def _check_access(self, request: Request, headers: dict[bytes, bytes]) -> None:
         access, path = self._dispatcher.access, request.scope["path"]
         access.check_host(headers.get(b"host", b"localhost"))
-        # The page and the docs are the same on every server, and the page then asks for a key.
+        # The page and the docs hold nothing of the gallery, so they need no key.
         if not access.needs_key or not path.startswith(("/v1", "/metrics")):
             return
         if path.startswith(IMAGES) and "signature" in (query := request.query_params):

@@ -80,7 +80,7 @@ def document() -> dict[str, Any]:
         f"Error{status}": {"description": about, "content": _json(ErrorResponse)}
         for status, about in ERRORS.items()
     }
-    errors["Error400"]["content"] |= TEXT  # uvicorn's own answer, as to an address over 64 kB
+    errors["Error400"]["content"] |= TEXT  # from uvicorn itself, as for a URL over 64 kB
     return {
         "openapi": "3.1.0",
         "info": {"title": "Wordsight", "version": version("wordsight")},
@@ -111,8 +111,8 @@ def _posted(operation: Operation, response: type[BaseModel]) -> dict[str, Any]:
 
 def _route(name: str, summary: str, content: dict[str, Any], **more: Any) -> dict[str, Any]:
     errors = {str(status): {"$ref": f"#/components/responses/Error{status}"} for status in ERRORS}
-    dispatcher = {"200": {"description": "The answer.", "content": content}} | errors
-    return {"operationId": name, "summary": summary, **more, "responses": dispatcher}
+    responses = {"200": {"description": "The answer.", "content": content}} | errors
+    return {"operationId": name, "summary": summary, **more, "responses": responses}
 
 
 def _json(model: type[BaseModel]) -> dict[str, Any]:

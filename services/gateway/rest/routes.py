@@ -105,7 +105,7 @@ def application(dispatcher: Dispatcher) -> ASGIApp:
 
 
 def _site() -> FastAPI:
-    """The page, and the docs with their own copy of Swagger UI, which would come from a CDN."""
+    """The web page and /docs. Swagger UI is served locally instead of from a CDN."""
     site = FastAPIOffline(
         title="Wordsight",
         redoc_url=None,
