@@ -12,6 +12,7 @@ from wordsight.settings import Settings
 from wordsight.storage.hub import locate
 from wordsight.vectors.arrays import unit
 from wordsight.vision.encoder import load_encoder
+from wordsight.vision.libraries import from_timm
 
 
 @pytest.fixture(scope="module")
@@ -42,20 +43,31 @@ def as_in_format_1(spec):
     return EncoderSpec(**spec.model_dump(exclude={"preprocessing"}))
 
 
-@pytest.mark.parametrize("whole", [True, False])
-def test_features_and_head_match_timm_in_float32(encoder, settings, samples, whole):
+@pytest.mark.parametrize(
+    ("whole", "precision", "least"),
+    [(True, "auto", 0.99), (True, "float32", 0.99999), (False, "auto", 0.995)],
+)
+def test_features_and_head_match_timm_in_float32(encoder, samples, whole, precision, least):
     import timm
 
     model = timm.create_model(f"local-dir:{locate(DEFAULT_VISION).folder}", pretrained=True).eval()
     squashed = {"crop_mode": "squash", "crop_pct": 1} if whole else {}
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model) | squashed)
-    encoder = encoder if whole else load_encoder(as_in_format_1(encoder.spec), settings)
+    spec = encoder.spec if whole else as_in_format_1(encoder.spec)
+    encoder = load_encoder(spec, Settings(precision=precision))
     with torch.no_grad():
         tokens = model.forward_features(torch.stack([transform(each) for each in samples]))
         features, logits = model.forward_head(tokens, pre_logits=True), model.forward_head(tokens)
-    assert_same_features(encoder, samples, features)
+    assert_same_features(encoder, samples, features, least)
     head = encoder.head()
     np.testing.assert_allclose(features.numpy() @ head.weights.T + head.bias, logits, atol=1e-3)
+
+
+def test_the_default_has_one_spec_with_and_without_timm(encoder):
+    """A GPU loads it through timm, and a CPU does not."""
+    network = from_timm(locate(DEFAULT_VISION), centre=False)
+    assert network.view.preprocessing == encoder.spec.preprocessing
+    assert (network.spec, network.supervised) == (as_in_format_1(encoder.spec), encoder.supervised)
 
 
 def test_a_transformers_model_matches_its_own_processor(settings, samples):
@@ -119,7 +131,7 @@ def test_a_stored_spec_keeps_its_own_preprocessing(encoder, settings, samples):
     stored["preprocessing"]["std"] = [1, 1, 1]  # half the contrast
     reloaded = load_encoder(EncoderSpec(**stored), settings)
     faded = [picture.point(lambda level: 64 + level // 2) for picture in samples]
-    assert_same_features(reloaded, samples, encoder.encode(faded, lambda picture: picture), 0.99)
+    assert_same_features(reloaded, samples, encoder.encode(faded, lambda picture: picture), 0.98)
     assert reloaded.spec == EncoderSpec(**stored) != encoder.spec
 
 
@@ -146,7 +158,7 @@ def test_one_bad_picture_spares_the_rest_of_its_batch(encoder, pictures):
     *features, error = encoder.encode([*files, b"not a picture"], encoder.decode)
     assert isinstance(error, UnreadablePicture)
     alone = [encoder.encode([file], encoder.decode)[0] for file in files]
-    assert np.linalg.norm(unit(features) - unit(alone), axis=1).max() < 0.002
+    np.testing.assert_array_equal(features, alone)
 
 
 def test_a_text_model_is_refused_as_an_image_encoder(settings):

@@ -10,7 +10,7 @@ from wordsight.settings import Settings
 from wordsight.text.sentence import Tokens
 from wordsight.text.tokens import JointTokenizer
 from wordsight.towers.model import TOKEN_TABLE, JointModel
-from wordsight.towers.runtime import in_torch, on_cpu
+from wordsight.towers.runtime import in_torch, tower_on_cpu
 from wordsight.vectors.arrays import Array, unit
 
 # Tokens in one pass. On a CPU, a small pass stays in the cores' caches.
@@ -31,7 +31,7 @@ class JointTextEncoder:
         if device.is_cuda:
             self._forward = _on_gpu(model, self._tokenize, device)
         else:
-            run = on_cpu(model, "text", device, settings.cache_dir)
+            run = tower_on_cpu(model, "text", device, settings.cache_dir)
             self._forward = lambda ids: run(model.weights.rows(TOKEN_TABLE, ids))
 
     def embed(self, texts: Sequence[str]) -> Array:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from wordsight.towers.weights import Linear
 from wordsight.vectors.arrays import Array
 
 # Without VNNI, x86 adds pairs of products in 16 bits, where 2 × 255 × 64 still fits. Every CPU
@@ -23,11 +24,6 @@ _GELU_ZERO = 16
 
 _CONTRIBUTED = {"MatMulIntegerToFloat", "MultiHeadAttention", "FastGelu", "QuickGelu"}
 _PAGE = 4096
-
-
-class Linear(NamedTuple):
-    weight: Array  # (outputs, inputs)
-    bias: Array | None = None
 
 
 class Rows(NamedTuple):
@@ -77,9 +73,9 @@ class Graph:
         self._constants.append(tensor)
         return name
 
-    def rows(self, x: str, *, after_gelu: bool = False) -> Rows:
-        """Prepare `x` for one or more linear layers."""
-        if not self._eight_bits:
+    def rows(self, x: str, *, exact: bool = False, after_gelu: bool = False) -> Rows:
+        """Prepare `x` for one or more linear layers. If `exact`, they stay in float32."""
+        if exact or not self._eight_bits:
             return Rows(x)
         top = self.op("ReduceMax", x, [-1])
         if after_gelu:
@@ -114,13 +110,21 @@ class Graph:
         """(n, tokens, width) → (n, 1, width)"""
         return self.op("Gather", x, [position], axis=1)
 
-    def save(self, path: Path, dtype: type, shape: list[int | str], output: str) -> None:
-        """The graph's one input is named "input"."""
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    def for_each(self, token: Array, x: str) -> str:
+        """One constant token for each item of `x`: (n, 1, width)."""
+        shape = self.op("Concat", self.op("Shape", x, end=1), [1, 1], axis=0)
+        return self.op("Expand", token.reshape(1, 1, -1), shape)
+
+    def prepend(self, token: Array, x: str) -> str:
+        return self.op("Concat", self.for_each(token, x), x, axis=1)
+
+    def save(self, path: Path, shape: list[int | str], token: str) -> None:
+        """The graph takes "input", of this shape, and gives each item's `token` as a row."""
+        output = self.op("Flatten", token)
         graph = helper.make_graph(
             self._nodes,
             "tower",
-            [helper.make_tensor_value_info("input", kind, shape)],
+            [helper.make_tensor_value_info("input", TensorProto.FLOAT, shape)],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
             self._constants,
         )

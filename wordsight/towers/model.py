@@ -61,9 +61,9 @@ class JointModel:
             for tower in ("text", "vision")
         )
         self.patch: int = vision.get("patch_size", 32 if self.is_clip else 16)
-        side = vision.get("image_size", 224)
+        self.side: int = vision.get("image_size", 224)
         if self.family == "siglip2":
-            side = self.patch * math.isqrt(vision.get("num_patches", 256))
+            self.side = self.patch * math.isqrt(vision.get("num_patches", 256))
         if self.is_clip:
             text, vision = _CLIP_LAYERS | {"num_attention_heads": 8} | text, _CLIP_LAYERS | vision
         self.projection = "text_projection" if self.is_clip else "text_model.head"
@@ -74,14 +74,14 @@ class JointModel:
                 name=found.name,
                 revision=found.revision,
                 width=self.weights.shape(f"{self.projection}.weight")[0],
-                preprocessing=self._preprocessing(side),
+                preprocessing=self._preprocessing(),
             )
         except ValidationError as error:
             raise InvalidInput(
                 f"{name} cannot be the joint model. {invalid_input(error)}"
             ) from None
 
-    def _preprocessing(self, side: int) -> Preprocessing:
+    def _preprocessing(self) -> Preprocessing:
         pixels: dict[str, Any] = (
             (_CLIP_PIXELS if self.is_clip else _SIGLIP_PIXELS)
             | read_config(self.folder / "preprocessor_config.json")
@@ -90,7 +90,7 @@ class JointModel:
         normalised = pixels.get("do_normalize", True)
         return Preprocessing.model_validate(
             {
-                "size": (side, side),
+                "size": (self.side, self.side),
                 "mean": pixels["image_mean"] if normalised else (0, 0, 0),
                 "std": pixels["image_std"] if normalised else (1, 1, 1),
                 "interpolation": INTERPOLATIONS[pixels["resample"]],

@@ -3,21 +3,25 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from filelock import FileLock
 
+from wordsight.bundle import EncoderSpec
 from wordsight.devices import Device
 from wordsight.storage.files import atomic
 from wordsight.towers.model import JointModel
 from wordsight.vectors.arrays import Array
+
+if TYPE_CHECKING:
+    from wordsight.towers.graph import Graph
 
 log = logging.getLogger(__name__)
 
 Tower = Literal["text", "picture"]
 
 # Part of a converted file's name. Raise it with any change to the graphs.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 
 
 def open_session(path: Path, threads: int) -> Any:
@@ -37,29 +41,42 @@ def open_session(path: Path, threads: int) -> Any:
 
 
 def on_cpu(
-    model: JointModel, tower: Tower, device: Device, cache_dir: Path
+    spec: EncoderSpec,
+    tower: Tower,
+    write: "Callable[[Graph, Path], None]",
+    device: Device,
+    cache_dir: Path,
 ) -> Callable[[Array], Array]:
-    """The tower's graph, which is converted into the cache folder on first use."""
+    """Open a network's graph in the cache folder. On first use, `write` makes it."""
     name = f"{tower}-{'int8' if device.fast else 'float32'}-{_GRAPH_VERSION}.onnx"
-    path = cache_dir / "onnx" / model.spec.revision / name
+    path = cache_dir / "onnx" / spec.revision / name
     if not path.exists():
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                _convert(model, tower, path, eight_bits=device.fast)
+                log.info("Converting the %s encoder %s. This happens once.", tower, spec.name)
+                _convert(write, path, eight_bits=device.fast)
     session = open_session(path, device.threads)
     return lambda batch: session.run(None, {"input": batch})[0]
 
 
-def _convert(model: JointModel, tower: Tower, path: Path, *, eight_bits: bool) -> None:
-    from wordsight.towers.convert import write_picture_tower, write_text_tower
+def _convert(write: "Callable[[Graph, Path], None]", path: Path, *, eight_bits: bool) -> None:
     from wordsight.towers.graph import Graph
 
-    log.info("Converting the %s tower of %s. This happens once.", tower, model.spec.name)
-    write = write_text_tower if tower == "text" else write_picture_tower
     weights = path.with_suffix(".weights")
     # The graph appears last, so a graph that exists has all its weights.
     with atomic(path) as new_graph, atomic(weights) as new_weights, new_weights.open("wb") as file:
-        write(model, Graph(file, weights.name, eight_bits=eight_bits), new_graph)
+        write(Graph(file, weights.name, eight_bits=eight_bits), new_graph)
+
+
+def tower_on_cpu(
+    model: JointModel, tower: Tower, device: Device, cache_dir: Path
+) -> Callable[[Array], Array]:
+    def write(graph: "Graph", path: Path) -> None:
+        from wordsight.towers.convert import write_picture_tower, write_text_tower
+
+        (write_text_tower if tower == "text" else write_picture_tower)(model, graph, path)
+
+    return on_cpu(model.spec, tower, write, device, cache_dir)
 
 
 def in_torch(model: JointModel, tower: Tower, device: Device) -> Callable[[Any], Any]:
@@ -85,8 +102,7 @@ def _at_fixed_size(flexible: Any, model: JointModel) -> Any:
     """A NaFlex tower as the plain SigLIP that it equals on square pictures."""
     import transformers
 
-    assert model.spec.preprocessing
-    config = flexible.config.to_dict() | {"image_size": model.spec.preprocessing.size[0]}
+    config = flexible.config.to_dict() | {"image_size": model.side}
     fixed = transformers.SiglipVisionModel(transformers.SiglipVisionConfig(**config))
     state, kernel = flexible.state_dict(), "embeddings.patch_embedding.weight"
     state[kernel] = state[kernel].unflatten(1, (model.patch, model.patch, 3)).permute(0, 3, 1, 2)

@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from wordsight.vectors.arrays import Array
 
 # NumPy has no bfloat16, so its bits are read as integers.
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+
+
+class Linear(NamedTuple):
+    weight: Array  # (outputs, inputs)
+    bias: Array | None = None
 
 
 class Weights:
@@ -26,8 +31,10 @@ class Weights:
                     f"{path} is damaged or cut short. Delete it, and fetch the model again."
                 ) from error
 
-    def get(self, name: str) -> Array | None:
-        return self[name] if name in self._tensors else None
+    def linear(self, name: str) -> Linear:
+        """A module's weight, with its bias if it has one."""
+        bias = f"{name}.bias"
+        return Linear(self[f"{name}.weight"], self[bias] if bias in self._tensors else None)
 
     def __getitem__(self, name: str) -> Array:
         return self.rows(name, ...)

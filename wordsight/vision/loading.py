@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from wordsight.bundle import EncoderSpec
-from wordsight.devices import Device
+from wordsight.devices import Device, choose_device
 from wordsight.errors import InvalidInput, WordsightError
 from wordsight.settings import Settings
 from wordsight.storage.hub import locate
 from wordsight.towers.model import JointModel, read_config
-from wordsight.towers.runtime import in_torch, on_cpu
+from wordsight.towers.runtime import in_torch, tower_on_cpu
 from wordsight.vectors.arrays import unit
 from wordsight.vision.network import Forward, Network
+from wordsight.vision.plain_vit import plain_vit
 from wordsight.vision.views import View
 
 
@@ -26,14 +27,20 @@ def load_network(encoder: str | EncoderSpec, settings: Settings) -> Network:
 
 
 def _load(name: str, revision: str | None, settings: Settings, *, centre: bool) -> Network:
-    from wordsight.vision import libraries
-
     if name.startswith("torchvision/"):
-        return libraries.from_torchvision(name, centre=centre)
+        from wordsight.vision.libraries import from_torchvision
+
+        return from_torchvision(name, centre=centre)
     found = locate(name, revision, settings.cache_dir)
-    is_timm = "pretrained_cfg" in read_config(found.folder / "config.json")
+    config = read_config(found.folder / "config.json")
+    # A format 1 bundle stays with torch, which made its features.
+    in_onnx = not (centre or choose_device(settings).is_cuda)
     try:
-        return (libraries.from_timm if is_timm else libraries.from_transformers)(
+        if in_onnx and (network := plain_vit(found, config, settings.cache_dir)):
+            return network
+        from wordsight.vision.libraries import from_timm, from_transformers
+
+        return (from_timm if "pretrained_cfg" in config else from_transformers)(
             found, centre=centre
         )
     except WordsightError:
@@ -57,7 +64,7 @@ def load_picture_tower(joint: str | EncoderSpec, settings: Settings) -> Network:
 
             forward = TorchForward(in_torch(model, "picture", device), view, device)
             return lambda pixels: unit(forward(pixels))
-        run = on_cpu(model, "picture", replace(device, threads=1), settings.cache_dir)
+        run = tower_on_cpu(model, "picture", replace(device, threads=1), settings.cache_dir)
         return lambda pixels: unit(run(view.normalised(pixels)))
 
     return Network(spec, View(spec.preprocessing), start)

@@ -15,7 +15,7 @@ from wordsight.vision.views import Pixels, View
 Forward = Callable[[Pixels], Array]
 
 # Pictures in one pass. On a CPU, a few stay within a core's cache.
-CPU_PASS, GPU_PASS = 4, 64
+CPU_PASS, GPU_PASS = 2, 64
 
 
 @dataclass(frozen=True)
