@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The Pythons that every pinned dependency has a wheel for. The first that is installed is used.
+PYTHONS := 3.11 3.12 3.13
+PYTHON ?= $(firstword $(foreach each,$(PYTHONS),$(shell python$(each) -c '' 2>/dev/null && echo python$(each))) python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -49,6 +51,8 @@ constraints:  ## Pin what is installed
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] not in "$(PYTHONS)".split())' || \
+		{ echo "Wordsight needs one of Python $(PYTHONS). Install one, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
