@@ -3,6 +3,7 @@
 import io
 import pickle
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -150,6 +151,20 @@ def test_a_missing_value_fails_only_its_own_item(api, banana):
     assert codes(api.label([42, closed, banana])) == ["invalid_input", "unreadable_picture", None]
 
 
+def test_a_character_that_no_text_or_path_can_hold_fails_only_its_own_item(api, banana):
+    def failed(response):
+        return [result.error is not None for result in response.results]
+
+    odd = ["\ud800dog", "dog\udfff"]
+    for ask in (api.predict, api.embed_text):
+        assert failed(ask([*odd, "a\0dog", "dog"])) == [True, True, False, False]
+    assert failed(api.compare([("dog", odd[0]), odd, ("cup", "mug")])) == [True, True, False]
+    pictures = [*odd, "a\0b", Path("a\0b"), "x" * 5000, Image.new("RGB", (0, 0)), banana]
+    for ask in (api.similar, api.label, api.embed_image):
+        assert failed(ask(pictures)) == [True] * 6 + [False]
+    assert failed(api.fit([("dog", picture) for picture in pictures])) == [True] * 6 + [False]
+
+
 def test_one_pair_vector_or_open_file_is_one_item(api, banana):
     assert api.compare(["ox", "ax"]) == api.compare([("ox", "ax")])
     with banana.open("rb") as file:
@@ -207,6 +222,11 @@ def test_info_describes_the_bundle(api, model):
         lambda api: api.predict("dog", colour="red"),
         lambda api: api.predict(pandas.DataFrame({"word": ["dog"]})),
         lambda api: api.predict("dog", terms={"cat": 1}),
+        lambda api: api.predict(terms={"\ud800": 1}),
+        lambda api: api.predict("dog", labels="\ud800"),
+        lambda api: api.predict("dog", path_prefix="\ud800"),
+        lambda api: api.thumbnail("\ud800"),
+        lambda api: api.thumbnail(None),
         lambda api: api.map([[float("nan")]]),
         lambda api: api.search([[1.0]], kind="other"),
     ],

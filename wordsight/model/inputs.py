@@ -1,9 +1,10 @@
 """What a Python caller hands over → the items of a request.
 
-Each `as_…` function raises InvalidInput for what is no such item, which fails only that item.
+Each `as_…` function raises InvalidInput for a value that it cannot convert. Only that item fails.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -20,7 +21,10 @@ PictureLike: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image | P
 
 
 def many(items: Any, starts_one: Callable[[Any], bool] = lambda first: False) -> Iterator[Any]:
-    """One item or any number. A pair or a vector is itself a list, and is told by how it starts."""
+    """One item or any number.
+
+    A pair or a vector is itself a list. `starts_one` recognises it by its first element.
+    """
     if hasattr(items, "columns"):
         raise InvalidInput(
             "A data frame lists its columns' names. Give one column or, for pairs, its rows."
@@ -71,7 +75,7 @@ def as_picture(item: Any, max_bytes: int) -> Picture:
         return Picture(data=as_file(item))
     try:
         if isinstance(item, str | os.PathLike):
-            with Path(item).open("rb") as file:
+            with Path(os.fsdecode(item)).open("rb") as file:
                 return Picture(data=file.read(max_bytes + 1), path=path_of(item))
         data = item.read(max_bytes + 1) if hasattr(item, "read") else item
     except (OSError, ValueError) as error:
@@ -83,5 +87,6 @@ def as_picture(item: Any, max_bytes: int) -> Picture:
 
 
 def path_of(item: Any) -> str | None:
+    """A path as a result echoes it: what UTF-8 cannot encode becomes U+FFFD."""
     is_path = isinstance(item, str | os.PathLike)
-    return os.fsencode(item).decode(errors="replace") if is_path else None
+    return re.sub("[\ud800-\udfff]", "\ufffd", os.fsdecode(item)) if is_path else None

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 from wordsight_client import results
 from wordsight_client.batches import Batches, Reader
 from wordsight_client.connection import DEFAULT_URL, Connection, Options
-from wordsight_client.errors import NotFound, WordsightError
+from wordsight_client.errors import InvalidInput, NotFound, WordsightError
 from wordsight_client.items import as_pair, as_text, is_number, is_text, many, shown_text
 from wordsight_client.pictures import PictureLike, fields_of, name_of
 from wordsight_client.results import ItemT, Response
@@ -170,6 +170,8 @@ class AsyncClient(_Base):
 
     async def thumbnail(self, picture_id: str) -> bytes:
         """A gallery picture as a JPEG."""
+        if isinstance(problem := as_text(picture_id), InvalidInput):
+            raise problem
         return await self._connection.call("images", {"id": picture_id}, bytes)
 
     async def info(self) -> results.Info:

@@ -9,7 +9,10 @@ from wordsight_client.pictures import Picture
 
 
 def many(items: Any, starts_one: Callable[[Any], bool] = lambda first: False) -> list[Any]:
-    """One item or any number. A pair or a vector is itself a list, and is told by how it starts."""
+    """One item or any number.
+
+    A pair or a vector is itself a list. `starts_one` recognises it by its first element.
+    """
     if hasattr(items, "columns"):
         raise InvalidInput(
             "A data frame lists its columns' names. Give one column or, for pairs, its rows."
@@ -52,7 +55,7 @@ def as_pair(item: Any, partner: str, take: Callable[[Any], Any]) -> dict[str, An
 
 
 def _kept(item: Any, fleeting: bool) -> Any:
-    """In a form that can be sent later, and twice.
+    """The item in a form that can be sent later, and again on a retry.
 
     An open file reads only once, and an iterator of frames reuses one image.
     """
@@ -64,4 +67,4 @@ def _kept(item: Any, fleeting: bool) -> Any:
             return data if isinstance(data, bytes) else None
         return item.copy() if fleeting and hasattr(item, "getexif") else item
     except (OSError, ValueError, AssertionError):
-        return None  # which is no picture, and so fails alone
+        return None  # None is not a picture, so this item alone fails
