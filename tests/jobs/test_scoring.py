@@ -12,7 +12,9 @@ from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, LimitExceeded
 from wordsight.jobs import score_table
+from wordsight.jobs.answering import Answerer
 from wordsight.pictures.decode import picture_id
+from wordsight.tables import write_rows
 
 SAME = 0.002
 
@@ -109,6 +111,21 @@ def test_parquet_keeps_its_types_and_may_hold_the_pictures(bundle, pictures, tmp
     assert out.select(table.column_names).equals(table)
     apple, bus = out["score"].to_pylist()
     assert apple > bus
+
+
+@pytest.mark.parametrize("name", ["in.parquet", "in.csv", "in.jsonl"])
+def test_rows_with_large_cells_are_scored_a_few_at_a_time(name, bundle, tmp_path, monkeypatch):
+    write_rows(
+        tmp_path / name, [{"word": "dog", "notes": "x" * 450_000, "n": n} for n in range(70)]
+    )
+    held, answer = [], Answerer.__call__
+    monkeypatch.setattr(
+        Answerer, "__call__", lambda *a: held.append((part := answer(*a)).nbytes) or part
+    )
+    assert score_table(tmp_path / name, tmp_path / "out.parquet", bundle=bundle).written == 350
+    assert max(held) < 2**27
+    numbers = pq.read_table(tmp_path / "out.parquet", columns=["n"])["n"].to_pylist()
+    assert list(map(int, numbers)) == sorted([*range(70)] * 5)
 
 
 def test_the_gallerys_own_columns_come_with_each_match(scored, own_bundle, pictures, settings):

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from wordsight.errors import InvalidInput, NotFound
+from wordsight.errors import InvalidInput, LimitExceeded, NotFound
 from wordsight.tables import read_table, read_words
 
 ROWS = [("null", "1"), ("NA", "2"), ("nan", "3"), ("true", "4"), ("café", "5"), ("word", "6")]
@@ -125,3 +125,17 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_column(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InvalidInput, match="several sheets"):
         read_table(tmp_path / "a.xlsx", expect=["word"])
+
+
+@pytest.mark.parametrize("far", ["XFD6000", "XFD1048576"])
+def test_a_stray_far_cell_is_named_as_the_cause_unless_its_sheet_is_hidden(far, tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "word", "cat"
+    notes = book.create_sheet("Notes")
+    notes["A1"] = notes[far] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(LimitExceeded, match=r"sheet 'Notes'.*stray cell"):
+        read_words(tmp_path / "a.xlsx")
+    notes.sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    assert read_words(tmp_path / "a.xlsx") == ["cat"]

@@ -1,5 +1,6 @@
 """Which job a table asks for, and the columns that its answers will fill."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import orjson
@@ -11,7 +12,7 @@ from wordsight.display.choices import Job
 from wordsight.errors import InvalidInput
 from wordsight.requests import Checked
 from wordsight.storage.addresses import parent
-from wordsight.tables import Table
+from wordsight.tables import Batch, Table
 
 _NEEDS: dict[Job, tuple[str, ...]] = {
     "predict": ("word",),
@@ -30,6 +31,7 @@ GROUNDING = {
 }
 # Keeps a gallery's own columns apart from the answer's, until the output is named.
 EXTRA = "extra:"
+_CHUNK_BYTES = 2**26
 
 
 class Options(Checked):
@@ -61,6 +63,10 @@ class ScoringPlan:
     def chunk_rows(self) -> int:
         """About a second of work for words, and a bounded number of output rows."""
         return max(1, min(256 if "image" in self.places else 1024, 16_384 // self.k))
+
+    def chunks(self, table: Table) -> Iterator[Batch]:
+        """Each row is repeated for each of its k answers, so a larger k takes fewer bytes."""
+        return table.batches(self.chunk_rows, _CHUNK_BYTES // self.k)
 
     @property
     def word_prefixes(self) -> dict[str, str]:

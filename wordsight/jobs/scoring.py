@@ -75,17 +75,18 @@ def score_table(
     opened = open_bundle(settings)
     version = opened.open()
     plan = make_plan(source, options, version, str(Path.cwd()))
-    rows, fingerprint = _survey(source, plan, version.stamp, settings)
+    chunk_rows, fingerprint = _survey(source, plan, version.stamp, settings)
+    rows = sum(chunk_rows)
     check_writable(out, rows * plan.k if "rank" in plan.answers else rows)
     summary = Summary(plan.job, version.stamp, rows)
     location = absolute(opened.location.address)
     make_worker = partial(Answerer, plan, location, version.stamp, settings)
     with _work_folder(target, fingerprint) as work:
-        parts = run_chunks(make_worker, source.batches(plan.chunk_rows), work, ray_address)
+        parts = run_chunks(make_worker, plan.chunks(source), work, ray_address)
         finished = work / f"finished{Path(out).suffix}"
         # Closed at once if writing fails, so that a cluster stops working too.
         with closing(cast("Generator[Path]", parts)):
-            write_batches(finished, plan.schema, _counted(parts, plan, summary))
+            write_batches(finished, plan.schema, _counted(parts, chunk_rows, summary))
         if stamp_of(address) != unchanged:
             shutil.rmtree(work)
             raise InvalidInput(f"{source.name} changed while it was being scored. Run this again.")
@@ -94,23 +95,26 @@ def score_table(
     return summary
 
 
-def _survey(table: Table, plan: ScoringPlan, stamp: str, settings: Settings) -> tuple[int, str]:
-    """Count the rows, and fingerprint all that the answers depend on.
+def _survey(
+    table: Table, plan: ScoringPlan, stamp: str, settings: Settings
+) -> tuple[list[int], str]:
+    """Count each chunk's rows, and fingerprint all that the answers depend on.
 
     Reading to the end also finds a fault in the file now, and not after hours of work.
     """
     limits = settings.model_dump(exclude={"bundle", "cache_dir", "threads"})
     what = (installed_version("wordsight"), stamp, limits, plan.job, plan.places, plan.k)
-    digest = xxhash.xxh3_64(ascii((what, plan.chunk_rows, plan.schema.names)).encode())
+    digest = xxhash.xxh3_64(ascii((what, plan.schema.names)).encode())
     with reaching(table.address), open_file(table.address) as file:
         while block := file.read(2**20):
             digest.update(block)
-    rows = 0
-    for cells, _ in table.batches(plan.chunk_rows):
-        rows += len(cells)
+    rows = []
+    for cells, _ in plan.chunks(table):
+        rows.append(len(cells))
         if "image" in plan.places:
             files = named_files(cells, plan)
             digest.update(ascii((files, stamps_of(files))).encode())
+    digest.update(ascii(rows).encode())
     return rows, digest.hexdigest()
 
 
@@ -145,10 +149,10 @@ def _work_folder(target: Path, fingerprint: str) -> Iterator[Path]:
 
 
 def _counted(
-    parts: Iterator[Path], plan: ScoringPlan, summary: Summary
+    parts: Iterator[Path], chunk_rows: list[int], summary: Summary
 ) -> Iterator[pa.RecordBatch]:
     with progress("Scoring rows", summary.rows) as advance:
-        for number, part in enumerate(parts):
+        for part, rows in zip(parts, chunk_rows, strict=False):
             answered = read_arrow(part)
             errors = answered.columns[-1].drop_null()
             summary.written += len(answered)
@@ -156,4 +160,4 @@ def _counted(
             if len(errors) and summary.first_error is None:
                 summary.first_error = errors[0].as_py()
             yield from answered.to_batches()
-            advance(min(plan.chunk_rows, summary.rows - number * plan.chunk_rows))
+            advance(rows)

@@ -7,7 +7,7 @@ from itertools import islice
 import pyarrow as pa
 
 from wordsight.errors import InvalidInput
-from wordsight.tables.table import Batch, Table, heading
+from wordsight.tables.table import BATCH_BYTES, Batch, Table, grouped, heading, quotable
 
 # How far down the header is looked for.
 TOP_ROWS = 50
@@ -30,31 +30,29 @@ class GridTable(Table):
         names = self._header[self._left : self._right]
         super().__init__(address, pa.schema((name, pa.string()) for name in names))
 
-    def batches(self, size: int) -> Iterator[Batch]:
+    def batches(self, size: int, max_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+        for group in grouped(self._body(), size, max_bytes, lambda each: len("".join(each[0]))):
+            rows, faults = zip(*group, strict=True)
+            cells = pa.record_batch(list(zip(*rows, strict=True)), schema=self.schema)
+            yield Batch(cells, {place: fault for place, fault in enumerate(faults) if fault})
+
+    def _body(self) -> Iterator[tuple[Row, str | None]]:
+        """Each row under the header, cut to its columns, and what is wrong with it."""
         left, right = self._left, self._right
-        rows: list[Row] = []
-        faults: dict[int, str] = {}
         for number, row in enumerate(islice(self._rows(), self._start, None), self._start + 1):
             # Files that were joined end to end repeat their header.
             if is_blank(row) or (right - left > 1 and row == self._header):
                 continue
+            fault = None
             if left or len(row) != right:
                 if stray := [cell for cell in row[:left] + row[right:] if cell.strip()]:
-                    faults[len(rows)] = (
+                    fault = (
                         f"Row {number} has cells outside the header's columns: "
-                        f"{', '.join(stray)!r}. Name their column, or put a cell that holds "
-                        "the separator in quotes."
+                        f"{quotable(', '.join(stray))!r}. Name their column, or put a cell that "
+                        "holds the separator in quotes."
                     )
                 row = (row + [""] * right)[left:right]
-            rows.append(row)
-            if len(rows) == size:
-                yield self._batch(rows, faults)
-                rows, faults = [], {}
-        if rows:
-            yield self._batch(rows, faults)
-
-    def _batch(self, rows: list[Row], faults: dict[int, str]) -> Batch:
-        return Batch(pa.record_batch(list(zip(*rows, strict=True)), schema=self.schema), faults)
+            yield row, fault
 
 
 def is_blank(row: Row) -> bool:

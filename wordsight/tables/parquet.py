@@ -8,7 +8,10 @@ import pyarrow as pa
 
 from wordsight.errors import InvalidInput
 from wordsight.storage.addresses import open_file, reaching, shown
-from wordsight.tables.table import Batch, Table
+from wordsight.tables.table import BATCH_BYTES, Batch, Table, grouped
+
+# A file's metadata does not tell how large its rows are once unpacked, so few are read at a time.
+_ROWS_AT_ONCE = 64
 
 
 @contextmanager
@@ -35,7 +38,15 @@ class ParquetTable(Table):
             ]
         super().__init__(address, pa.schema(fields))
 
-    def batches(self, size: int) -> Iterator[Batch]:
+    def batches(self, size: int, max_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+        rows = min(size, _ROWS_AT_ONCE)
+        pieces = self._pieces(rows, max_bytes)
+        for group in grouped(pieces, size // rows, max_bytes, lambda piece: piece.nbytes):
+            yield Batch(pa.concat_batches(group), {})
+
+    def _pieces(self, rows: int, max_bytes: int) -> Iterator[pa.RecordBatch]:
         with open_parquet(self.address) as file:
-            for cells in file.iter_batches(size, use_threads=False):
-                yield Batch(cells.rename_columns(self.columns).cast(self.schema), {})
+            for cells in file.iter_batches(rows, use_threads=False):
+                piece = cells.rename_columns(self.columns).cast(self.schema)
+                step = max(1, len(piece) * max_bytes // (piece.nbytes + 1))
+                yield from (piece.slice(start, step) for start in range(0, len(piece), step))

@@ -3,14 +3,19 @@
 import base64
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 import pyarrow as pa
 
 from wordsight.errors import InvalidInput
 from wordsight.storage.addresses import shown
+
+T = TypeVar("T")
+
+BATCH_BYTES = 2**26
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{60,}=*")
 
 
 class Batch(NamedTuple):
@@ -30,8 +35,11 @@ class Table:
             field.with_name(name) for field, name in zip(schema, self.columns, strict=True)
         )
 
-    def batches(self, size: int) -> Iterator[Batch]:
-        """At most `size` rows at a time, with the types that the file gives them."""
+    def batches(self, size: int, max_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+        """At most `size` rows at a time, with the types that the file gives them.
+
+        A batch also ends with the row that brings it to about `max_bytes`.
+        """
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[tuple[str, ...]]:
@@ -55,7 +63,7 @@ class Table:
         """As `find`, but a missing column is an error, whose message ends in `hint`."""
         place = self.find(*names)
         if place is None:
-            found = ", ".join(name[:40] for name in self.columns[:20])
+            found = ", ".join(quotable(name) for name in self.columns[:20])
             raise InvalidInput(
                 f'{self.name} has no "{names[0]}" column (found: {found}). {hint}'.strip()
             )
@@ -66,9 +74,30 @@ class Table:
         return [row[place].strip() for row in self]
 
 
+def grouped(
+    items: Iterable[T], count: int, max_bytes: int, bytes_of: Callable[[T], int]
+) -> Iterator[list[T]]:
+    """Lists of `count` items, or of fewer where they reach `max_bytes`."""
+    group: list[T] = []
+    total = 0
+    for item in items:
+        group.append(item)
+        total += bytes_of(item)
+        if len(group) == count or total >= max_bytes:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
+
+
 def heading(name: str) -> str:
-    """What is left of a typed name without its case, width, spaces, hyphens and underscores."""
+    """A column's name, for matching: without its case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_\-\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def quotable(text: str) -> str:
+    """A cell as a message may quote it: short, and without any file that it holds in base64."""
+    return _BASE64.sub("…", text)[:80]
 
 
 def as_text(column: pa.Array) -> list[str]:

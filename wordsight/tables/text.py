@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 from wordsight.errors import InvalidInput
 from wordsight.storage.addresses import open_file, reaching, shown
 from wordsight.tables.grids import TOP_ROWS, GridTable, Row, likely_header, named_header
-from wordsight.tables.table import Batch, Table, heading
+from wordsight.tables.table import BATCH_BYTES, Batch, Table, grouped, heading
 
 _SEPARATORS = ",\t;|"
 # For a table of one column, where a comma is part of its cell.
@@ -83,9 +83,8 @@ class WordList(Table):
         self._headed = heading(first) in map(heading, expect)
         super().__init__(address, pa.schema([(first if self._headed else "word", pa.string())]))
 
-    def batches(self, size: int) -> Iterator[Batch]:
-        texts = islice(self._texts(), self._headed, None)
-        while some := list(islice(texts, size)):
+    def batches(self, size: int, max_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+        for some in grouped(islice(self._texts(), self._headed, None), size, max_bytes, len):
             yield Batch(pa.record_batch([some], schema=self.schema), {})
 
     def _texts(self) -> Iterator[str]:
@@ -98,7 +97,7 @@ class JsonLines(Table):
     def __init__(self, address: str) -> None:
         self.address = address
         kinds: dict[str, set[type]] = {}
-        for _, record in self._records():
+        for _, record, _ in self._records():
             for key, value in (record or {}).items():
                 # Floating point would round a long id.
                 kind = object if isinstance(value, int) and abs(value) > 2**53 else type(value)
@@ -114,17 +113,16 @@ class JsonLines(Table):
         ]
         super().__init__(address, pa.schema(zip(self._keys, types, strict=True)))
 
-    def batches(self, size: int) -> Iterator[Batch]:
-        records = self._records()
-        while some := list(islice(records, size)):
+    def batches(self, size: int, max_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+        for some in grouped(self._records(), size, max_bytes, lambda record: record[2]):
             faults = {
                 place: f"Line {number} is not a JSON object."
-                for place, (number, record) in enumerate(some)
+                for place, (number, record, _) in enumerate(some)
                 if record is None
             }
             columns = []
             for key, kind in zip(self._keys, self.schema.types, strict=True):
-                cells = [record.get(key) if record else None for _, record in some]
+                cells = [record.get(key) if record else None for _, record, _ in some]
                 if isinstance(kind, pa.JsonType):
                     cells = [
                         None if cell is None else to_json(cell, inf_nan_mode="null")
@@ -133,13 +131,14 @@ class JsonLines(Table):
                 columns.append(pa.array(cells, kind))
             yield Batch(pa.record_batch(columns, schema=self.schema), faults)
 
-    def _records(self) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    def _records(self) -> Iterator[tuple[int, dict[str, Any] | None, int]]:
+        """Each line's number, its object if it is one, and its length."""
         for number, line in enumerate(lines(self.address), 1):
             if line.strip():
                 record = None
                 with suppress(ValueError):
                     record = from_json(line, allow_inf_nan=True)  # as Python's json writes it
-                yield number, record if isinstance(record, dict) else None
+                yield number, record if isinstance(record, dict) else None, len(line)
 
 
 def _top(head: list[str], separator: str) -> list[Row]:

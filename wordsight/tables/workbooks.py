@@ -1,6 +1,7 @@
 """Reading and writing spreadsheets' own files."""
 
 import datetime
+import io
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -14,7 +15,8 @@ from typing import Any
 import pyarrow as pa
 
 from wordsight.errors import InvalidInput, LimitExceeded
-from wordsight.storage.addresses import open_file, shown
+from wordsight.storage.addresses import open_file, reaching, shown
+from wordsight.storage.confined import hit_a_limit, run_confined
 from wordsight.tables.grids import TOP_ROWS, GridTable, Row, is_blank, likely_header, named_header
 from wordsight.tables.table import Table, as_text
 
@@ -24,6 +26,18 @@ _NUMBER = re.compile(
     r"-?(0|[1-9]\d{0,14})(\.(?P<decimals>\d{1,20}))?(?P<power>e-\d\d)?", flags=re.ASCII
 )
 _DATE = re.compile(r"(19[1-9]|2\d\d)\d-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d)?", flags=re.ASCII)
+# The memory that loading may take. It grows with the size of the file.
+_BASE_BYTES, _BYTES_FOR_EACH_BYTE = 2**29, 100
+_TRIAL = """
+import io, sys
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read())), []
+for sheet in book.sheets_metadata:
+    if sheet.visible == SheetVisibleEnum.Visible:
+        print(repr(sheet.name), flush=True)
+        sheets.append(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
+"""
 
 
 def workbook_table(address: str, expect: Collection[str]) -> Table:
@@ -32,8 +46,10 @@ def workbook_table(address: str, expect: Collection[str]) -> Table:
 
     name = shown(address)
     try:
-        with open_file(address) as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with reaching(address), open_file(address) as file:
+            data = file.read()
+        _check_memory(data, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
         sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in visible]
     except CalamineError as error:
@@ -53,6 +69,22 @@ def workbook_table(address: str, expect: Collection[str]) -> Table:
         )
     sheet, top, header = named[0] if named else (*tops[0], likely_header(tops[0][1], name))
     return GridTable(address, partial(_rows, sheet), top, header)
+
+
+def _check_memory(data: bytes, name: str) -> None:
+    """Load the workbook once in another process, where running out of memory does no harm.
+
+    calamine allocates every cell between a sheet's corners, up to 100 million of them (3 GB),
+    and aborts the process if it cannot.
+    """
+    max_bytes = _BASE_BYTES + _BYTES_FOR_EACH_BYTE * len(data)
+    done = run_confined(["-c", _TRIAL], data, max_bytes=max_bytes, cpu_seconds=600)
+    if hit_a_limit(done) or b"Cell limit exceeded" in done.stderr:
+        sheet = done.stdout.decode(errors="replace").splitlines()[-1:]
+        raise LimitExceeded(
+            f"{name} spans too many cells to read{''.join(f' (sheet {s})' for s in sheet)}. Look "
+            "for a stray cell far from the table: Ctrl+End goes to it. Delete it, or save as CSV."
+        )
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
