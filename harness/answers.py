@@ -33,6 +33,8 @@ class Close:
         return f"{self._expected!r} ± {self._tolerance}"
 
     def _agree(self, found: Any, expected: Any) -> bool:
+        if found == expected:
+            return True
         match found, expected:
             case (float(), float() | int()) | (int(), float()):
                 return bool(np.isclose(found, expected, 0, self._tolerance, equal_nan=True))
@@ -45,7 +47,7 @@ class Close:
                 )
             case list(), list():
                 return len(found) == len(expected) and all(map(self._agree, found, expected))
-        return found == expected
+        return False
 
     def _tied(self, found: list[dict[str, Any]], expected: list[dict[str, Any]]) -> bool:
         """Whether two rankings differ only among ties, which may reach past their ends."""
@@ -78,6 +80,8 @@ def _plain(value: Any) -> Any:
     """The value as dicts, lists and Python scalars."""
     if isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
         value = vars(value)
+    elif fields := getattr(value, "__struct_fields__", None):  # a result of the Python client
+        value = {name: getattr(value, name) for name in fields}
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

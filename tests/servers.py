@@ -10,6 +10,12 @@ from harness.servers import RedisServer, running_server
 from tests.needs import program
 
 
+def pytest_collection_modifyitems(items):
+    """Run the modules that use a shared server last, as an idle server slows the other tests."""
+    late = {item.path for item in items if {"server", "guarded_server"} & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path in late)
+
+
 @contextmanager
 def cheaply(server, megabytes, deployment="gateway", cpu_seconds=3):
     """Caps the peak memory that the block adds to a replica, and its processor time."""

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from harness.answers import Close
 from wordsight.errors import InvalidInput, LimitExceeded
 from wordsight.requests import Picture
 
@@ -34,8 +35,8 @@ def test_an_answer_never_depends_on_its_batch(model, others):
     together = model.predict([*others, "jealousy"], k=24).results
     assert [result.text for result in together] == [*others, "jealousy"]
     assert all((result.error is None) != (result.matches is None) for result in together)
-    assert {m.id: m.score for m in together[-1].matches} == pytest.approx(
-        {m.id: m.score for m in alone.matches}, abs=0.002
+    assert {m.id: m.score for m in together[-1].matches} == Close(
+        {m.id: m.score for m in alone.matches}
     )
 
 
@@ -72,7 +73,7 @@ def test_the_stages_alone_add_up_to_predict(model, pictures):
     (match,) = model.predict("tractor", k=1).results[0].matches
     assert model.search([visual], k=1).results[0].matches[0].id == match.id
     fit = model.fit([("tractor", pictures / match.path)]).results[0].score
-    assert fit == pytest.approx(match.score, abs=0.002)
+    assert fit == Close(match.score)
     features = model.embed_image(pictures / "face/1.png").results[0].vector
     assert best(model.search([features], kind="features")) == ["face/1.png"]
     assert "384" in model.map([[1.0]]).results[0].error.message

@@ -7,7 +7,8 @@ import sys
 import pytest
 from PIL import Image
 
-from tests.commands import wordsight
+from harness.answers import Close
+from tests.commands import printed_by, wordsight
 
 
 def imported_by(*arguments):
@@ -32,8 +33,7 @@ def test_json_is_the_librarys_answer_and_a_failed_item_sets_the_exit_code(bundle
     assert set(good) == {"text", "seen", "matches"} and set(bad) == {"text", "error"}
     expected = model.predict("jealousy").results[0].matches
     assert good["matches"] == [
-        {"id": m.id, "path": m.path, "label": m.label, "score": pytest.approx(m.score, abs=0.002)}
-        for m in expected
+        {"id": m.id, "path": m.path, "label": m.label, "score": Close(m.score)} for m in expected
     ]
 
 
@@ -45,8 +45,7 @@ def test_text_stays_text_and_a_sheet_is_drawn(bundle, tmp_path):
 
 
 def test_label_says_that_it_used_the_head(bundle, pictures):
-    done = wordsight("label", pictures / "fruit/1.png", "--bundle", bundle)
-    assert "own head" in done.stdout
+    assert "own head" in printed_by("label", pictures / "fruit/1.png", "--bundle", bundle)
 
 
 def test_a_missing_bundle_is_one_line(tmp_path):

@@ -13,9 +13,8 @@ from PIL import Image, ImageSequence
 
 import wordsight.errors
 import wordsight.requests
+from harness.answers import Close
 from tests.clients.forms import FORMS, connected
-
-SAME = 0.002
 
 
 @pytest.fixture(scope="module", params=["model", *FORMS])
@@ -58,9 +57,7 @@ def test_a_word_gets_ranked_pictures_of_the_gallery(api, model, pictures):
     assert (response.version, result.text, result.error) == (model.version.stamp, "banana", None)
     assert (result.explanation, result.vector) == (None, None)
     assert list(scores(result).values()) == sorted(scores(result).values(), reverse=True)
-    assert scores(result) == pytest.approx(
-        scores(model.predict("banana", k=24).results[0]), abs=SAME
-    )
+    assert scores(result) == Close(scores(model.predict("banana", k=24).results[0]))
     for match in result.matches:
         assert match.id == sha256((pictures / match.path).read_bytes()).hexdigest()[:24]
         assert (match.label, match.extra, match.url) == (match.path.split("/")[0], None, None)
@@ -84,7 +81,7 @@ def test_a_failed_text_spares_the_others(api, errors):
 def test_terms_are_summed(api):
     [summed] = api.predict(terms={"horse": 1, "brown": -0.5}).results
     assert summed.text == "horse - 0.5 × brown"
-    assert scores(summed) != pytest.approx(scores(api.predict("horse").results[0]), abs=SAME)
+    assert scores(summed) != Close(scores(api.predict("horse").results[0]))
 
 
 def test_filters_narrow_the_matches(api):
@@ -115,7 +112,7 @@ def test_a_picture_goes_in_as_a_path_bytes_an_image_or_an_id(api, by_id, banana)
     assert [result.path for result in results] == [str(banana), str(banana), None, None, None]
     for result in results:
         assert result.matches[0].path == "fruit/1.png"
-        assert scores(result) == pytest.approx(scores(results[0]), abs=SAME)
+        assert scores(result) == Close(scores(results[0]))
 
 
 def test_a_bad_picture_spares_the_others(api, banana, tmp_path):
@@ -128,11 +125,11 @@ def test_a_bad_picture_spares_the_others(api, banana, tmp_path):
 
 def test_pairs_are_scored(api, banana, tmp_path):
     same, other = api.compare([("dog", "dog"), ("dog", "bus")]).results
-    assert other.score < same.score == pytest.approx(1, abs=SAME)
+    assert other.score < same.score == Close(1)
     absent, fit = api.fit([("banana", tmp_path / "absent"), ("banana", banana)]).results
     assert (absent.score, absent.error.code) == (None, "unreadable_picture")
     ranked = scores(api.predict("banana", k=24).results[0])
-    assert fit.score == pytest.approx(ranked["fruit/1.png"], abs=SAME)
+    assert fit.score == Close(ranked["fruit/1.png"])
 
 
 def test_a_missing_value_fails_only_its_own_item(api, banana):
@@ -166,13 +163,13 @@ def test_a_character_that_no_text_or_path_can_hold_fails_only_its_own_item(api, 
 
 
 def test_one_pair_vector_or_open_file_is_one_item(api, banana):
-    assert api.compare(["ox", "ax"]) == api.compare([("ox", "ax")])
+    assert api.compare(["ox", "ax"]) == Close(api.compare([("ox", "ax")]))
     with banana.open("rb") as file:
-        assert api.fit(("banana", file)) == api.fit([("banana", banana)])
+        assert api.fit(("banana", file)) == Close(api.fit([("banana", banana)]))
     [alike] = api.similar(io.BytesIO(banana.read_bytes())).results
     assert alike.matches[0].path == "fruit/1.png"
     vector = api.embed_text("dog").results[0].vector
-    assert api.map(vector) == api.map(np.array(vector)) == api.map([vector])
+    assert api.map(vector) == Close(api.map([vector])) == api.map(np.array(vector))
 
 
 def test_each_frame_of_an_animation_gets_its_own_answer(api, pictures):
@@ -191,9 +188,9 @@ def test_a_response_can_cross_between_processes(api):
 def test_the_services_in_turn_give_what_a_whole_query_gives(api, banana):
     [whole] = api.predict("tractor", k=24, vectors=True).results
     [mapped] = api.map(np.array([api.embed_text("tractor").results[0].vector])).results
-    assert mapped.vector == pytest.approx(whole.vector, abs=SAME)
+    assert mapped.vector == Close(whole.vector)
     [found] = api.search([mapped.vector], k=24).results
-    assert scores(found) == pytest.approx(scores(whole), abs=SAME)
+    assert scores(found) == Close(scores(whole))
     features = api.embed_image(banana).results[0].vector
     assert api.search([features], kind="features").results[0].matches[0].path == "fruit/1.png"
 

@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 import wordsight
+from harness.answers import Close
 from harness.servers import free_ports, wait_for
 from tests import commands
 from tests.deploy.nodes import PATIENCE, kill_node, running_nodes
@@ -38,7 +39,7 @@ def scores(model, word):
 
 @pytest.fixture(scope="module")
 def right(model):
-    return {word: pytest.approx(scores(model, word), abs=0.002) for word in WORDS}
+    return {word: Close(scores(model, word)) for word in WORDS}
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +98,7 @@ def test_scoring_that_loses_a_worker_matches_local_scoring(
     assert len(set(saved)) == 30
     assert [row["word"] for row in there] == [text for text in texts for _ in range(24)]
     here, there = ({(r["word"], r["id"]): float(r["score"]) for r in t} for t in (here, there))
-    assert there == pytest.approx(here, abs=0.002)
+    assert there == Close(here)
 
 
 @contextmanager

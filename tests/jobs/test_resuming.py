@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from harness.answers import Close
 from tests.clusters import local_cluster
 from tests.commands import WORDSIGHT, wordsight
 from wordsight.bundle import Bundle
@@ -15,6 +16,13 @@ from wordsight.jobs import score_table
 from wordsight.jobs.answering import Answerer
 
 ROWS = 12_000
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return [
+            row | {"score": row["score"] and float(row["score"])} for row in csv.DictReader(file)
+        ]
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +37,10 @@ def table(tmp_path_factory):
 def unbroken(table, bundle):
     out = table.with_name("unbroken.csv")
     score_table(table, out, bundle=bundle)
-    with out.open(newline="") as file:
-        firsts = [row["n"] for row in csv.DictReader(file) if row["rank"] in ("1", "")]
+    rows = rows_of(out)
+    firsts = [row["n"] for row in rows if row["rank"] in ("1", "")]
     assert firsts == [str(n) for n in range(ROWS)]
-    return out.read_bytes()
+    return Close(rows)
 
 
 @pytest.fixture
@@ -76,20 +84,20 @@ def test_a_killed_job_resumes_with_no_row_lost_or_doubled(table, bundle, unbroke
     report = wordsight(*arguments).stderr
     assert "Resuming" in report
     assert "Rows read: 12,000. Failed: 1,714." in report
-    assert out.read_bytes() == unbroken
+    assert rows_of(out) == unbroken
     assert list(tmp_path.iterdir()) == [out]
 
 
 def test_a_full_disk_gives_a_message_and_the_job_resumes(table, bundle, unbroken, chunks, tmp_path):
     def little_space():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(unbroken) // 2,) * 2)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2,) * 2)
 
-    out = tmp_path / "out.csv"
+    out, size = tmp_path / "out.csv", table.with_name("unbroken.csv").stat().st_size
     arguments = ["score", table, "--out", out, "--bundle", bundle]
     assert "no space left" in wordsight(*arguments, code=1, preexec_fn=little_space).stderr
     assert not out.exists()
     score_table(table, out, bundle=bundle)
-    assert out.read_bytes() == unbroken
+    assert rows_of(out) == unbroken
     assert 0 < chunks.count < 8
 
 
@@ -129,7 +137,7 @@ def test_a_job_keeps_its_version_and_its_output_to_itself(
 
     chunks.before = meddle
     score_table(table, tmp_path / "out.csv", bundle=own_bundle)
-    assert (tmp_path / "out.csv").read_bytes() == unbroken
+    assert rows_of(tmp_path / "out.csv") == unbroken
 
 
 def test_a_table_that_changes_under_the_job_gives_no_output(bundle, chunks, tmp_path):
@@ -145,9 +153,4 @@ def test_a_ray_cluster_gives_the_local_answer(table, bundle, unbroken, tmp_path)
     with local_cluster(num_cpus=1) as cluster:
         out = tmp_path / "out.csv"
         wordsight("score", table, "--out", out, "--bundle", bundle, "--ray", cluster.address)
-    local, remote = (
-        list(csv.DictReader(data.decode().splitlines())) for data in (unbroken, out.read_bytes())
-    )
-    scores = [[float(row.pop("score") or 0) for row in rows] for rows in (local, remote)]
-    assert remote == local
-    assert max(abs(a - b) for a, b in zip(*scores, strict=True)) < 0.002
+    assert rows_of(out) == unbroken

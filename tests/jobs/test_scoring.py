@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from harness.answers import Close
 from wordsight.build.update import update
 from wordsight.bundle import Bundle
 from wordsight.errors import InvalidInput, LimitExceeded
@@ -15,8 +16,6 @@ from wordsight.jobs import score_table
 from wordsight.jobs.answering import Answerer
 from wordsight.pictures.decode import picture_id
 from wordsight.tables import write_rows
-
-SAME = 0.002
 
 
 @pytest.fixture
@@ -38,7 +37,7 @@ def test_words_get_the_librarys_matches_in_order(scored, model):
     summary, rows = scored("Word;n\n" + "".join(f"{w};00{n}\n" for n, w in enumerate(words)), k=2)
     assert list(rows[0]) == ["Word", "n", "rank", "id", "path", "score", "label", "error"]
     expected = [
-        (result.text, f"00{n}", rank, match.id, match.path, pytest.approx(match.score, abs=SAME))
+        (result.text, f"00{n}", rank, match.id, match.path, Close(match.score))
         for n, result in enumerate(model.predict(words, k=2).results)
         for rank, match in enumerate(result.matches, 1)
     ]
@@ -58,7 +57,7 @@ def test_word_pairs_keep_their_own_score_and_error_columns(scored, model):
     _, (row,) = scored("word1,word2,Score,error,wordsight_score\ncat,dog,1,2,3\n", explain=True)
     assert (row["Score"], row["error"], row["wordsight_score"]) == ("1", "2", "3")
     expected = model.compare([("cat", "dog")]).results[0].score
-    assert row["wordsight_wordsight_score"] == pytest.approx(expected, abs=SAME)
+    assert row["wordsight_wordsight_score"] == Close(expected)
     assert row["wordsight_error"] is None
     assert row["word1_nearest_words"] != row["word2_nearest_words"]
 
@@ -68,8 +67,8 @@ def test_explain_and_vectors_add_the_librarys_measures(scored, model):
     results = model.predict(["animal", "however"], explain=True, vectors=True).results
     assert [row["seen"] for row in rows] == [True, False]
     for row, result in zip(rows, results, strict=True):
-        assert row["vector"] == pytest.approx(result.vector, abs=SAME)
-        assert row["mean_similarity"] == pytest.approx(result.explanation.mean_similarity, abs=SAME)
+        assert row["vector"] == Close(result.vector)
+        assert row["mean_similarity"] == Close(result.explanation.mean_similarity)
         assert row["nearest_words"].startswith(result.explanation.nearest_words[0].word)
 
 
@@ -83,7 +82,7 @@ def test_a_picture_is_named_by_path_or_id_and_a_bad_one_fails_alone(
     cells += ["broken.png", "lost.png", "", ".", "x" * 5000, "0" * 24, "unknown://x"]
     summary, rows = scored("word,image\n" + "".join(f"dog,{cell}\n" for cell in cells))
     expected = model.fit([("dog", dog)]).results[0].score
-    assert [row["score"] for row in rows[:4]] == pytest.approx([expected] * 4, abs=SAME)
+    assert [row["score"] for row in rows[:4]] == Close([expected] * 4)
     assert summary.failed == 7
 
 
@@ -92,7 +91,7 @@ def test_pictures_get_their_labels(scored, model, pictures):
     labels = model.label(apple, k=2).results[0].labels
     _, (row,) = scored(f"image\n{apple}\n")
     assert list(row) == ["image", "label", "score", "error"]
-    assert (row["label"], row["score"]) == (labels[0].label, pytest.approx(labels[0].score, SAME))
+    assert (row["label"], row["score"]) == (labels[0].label, Close(labels[0].score))
     _, rows = scored(f"file,word\n{apple},x\n", k=2, image_column="file", job="label", vectors=True)
     assert [(row["rank"], row["label"]) for row in rows] == [
         (1, labels[0].label),
@@ -187,5 +186,5 @@ def test_a_table_and_its_pictures_may_lie_on_s3(bundle, model, pictures, tmp_pat
     table = b"word,image\ndog,a/dog.png\ndog,a/lost.png\n"
     fsspec.filesystem("s3").pipe({f"{s3}/in.csv": table, f"{s3}/a/dog.png": dog})
     assert score_table(f"{s3}/in.csv", tmp_path / "out.parquet", bundle=bundle).failed == 1
-    expected = pytest.approx(model.fit([("dog", dog)]).results[0].score, abs=SAME)
+    expected = Close(model.fit([("dog", dog)]).results[0].score)
     assert pq.read_table(tmp_path / "out.parquet")["score"].to_pylist() == [expected, None]

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.answers import Close
 from harness.galleries import write_gallery
 from wordsight.bundle import Bundle
 from wordsight.errors import NotFound
@@ -28,7 +29,9 @@ WORDS = unit(RNG.normal(size=(300, WIDTH)) + 0.5)
 SPACE = Space(FEATURES.mean(axis=0, dtype=np.float32), None, WORDS[:200], 0.5)
 LABELS = ["rare" if row % 997 == 0 else f"label {row % 7}" for row in range(COUNT)]
 PATHS = [f"{row % 3}/{row}.jpg" for row in range(COUNT)]
-REMOVED = range(0, COUNT, 11)
+REMOVED = set(range(0, COUNT, 11))
+PLACED = unit(FEATURES - SPACE.mean)
+HUBNESS = np.sort(PLACED @ SPACE.hubs.T, axis=1)[:, -10:].mean(axis=1)
 
 
 def id_of(row):
@@ -36,9 +39,7 @@ def id_of(row):
 
 
 def expected_scores(word):
-    placed = unit(FEATURES - SPACE.mean)
-    hubness = np.sort(placed @ SPACE.hubs.T, axis=1)[:, -10:].mean(axis=1)
-    return placed @ word - 0.5 * hubness
+    return PLACED @ word - 0.5 * HUBNESS
 
 
 def retriever_of(bundle, settings, folder, exact_up_to):
@@ -67,7 +68,7 @@ def approximate(bundle, settings, tmp_path_factory):
 
 def best_rows(word, options):
     scores, rows, labels = expected_scores(word), [], set()
-    for row in np.argsort(-scores):
+    for row in np.argsort(-scores).tolist():
         if (
             row not in REMOVED
             and (not options.labels or LABELS[row] in options.labels)
@@ -97,7 +98,7 @@ def test_a_small_gallery_is_searched_exactly_whatever_the_options(exact, asked):
     found = exact.search([(WORDS[word], True, options) for word, options in asked])
     for (word, options), matches in zip(asked, found, strict=True):
         rows, scores = best_rows(WORDS[word], options)
-        np.testing.assert_allclose([m["score"] for m in matches], scores[rows], atol=2e-3)
+        assert [m["score"] for m in matches] == Close(scores[rows])
         assert {m["id"] for m in matches} == set(map(id_of, rows))
 
 
@@ -121,7 +122,7 @@ def test_a_filter_that_matches_few_pictures_finds_them_all_in_a_large_gallery(ap
 
 def test_fit_is_the_score_that_a_match_gets(exact):
     (fit,) = exact.fit([(WORDS[250], exact.features([id_of(5)])[0])])
-    assert fit == pytest.approx(expected_scores(WORDS[250])[5], abs=2e-3)
+    assert fit == Close(expected_scores(WORDS[250])[5])
 
 
 @given(st.text(max_size=30) | st.sampled_from([id_of(11), id_of(5) + "0", id_of(5)[:-1]]))

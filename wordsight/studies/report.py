@@ -9,6 +9,8 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import jinja2
+
 from wordsight.storage.files import atomic
 
 if TYPE_CHECKING:
@@ -54,8 +56,6 @@ class Report:
         self._blocks.append({"kind": "pictures", "pictures": shown, "text": caption})
 
     def html(self) -> str:
-        import jinja2
-
         page = resources.files("wordsight.studies").joinpath("report.html").read_text("utf-8")
         template = jinja2.Template(page, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         return template.render(title=self.title, blocks=self._blocks)

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
+from tests.commands import printed_by
 from tests.needs import shared
-from wordsight.cli import app
 from wordsight.errors import InvalidInput
 from wordsight.studies.choice.folder import Study
 from wordsight.studies.choice.items import ItemOptions, choose_items
@@ -90,9 +89,7 @@ def test_the_factorial_design_says_how_to_add_a_vocabulary(model, norms, tmp_pat
 
 def test_the_three_commands_run_on_a_researchers_own_words(bundle, tmp_path, simulated_answers):
     def run(*arguments):
-        result = CliRunner().invoke(app, ["study", *map(str, arguments)], catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.output
+        return printed_by("study", *arguments)
 
     study = Study(tmp_path / "study")
     (tmp_path / "words.txt").write_text("jealousy\nfruit\nJealousy\nloyalty\nirony\nweekend\n")

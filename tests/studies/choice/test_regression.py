@@ -43,8 +43,7 @@ def assert_agrees_with_lme4(fit, table, formula, folder):
     assert fit.explained.conditional == pytest.approx(conditional, abs=0.001)
 
 
-def verbal_aggression():
-    rows = pd.read_csv(shared("VerbAgg.csv"))
+def verbal_aggression(rows):
     columns = [
         rows.Gender == "M",
         rows.btype == "scold",
@@ -56,12 +55,14 @@ def verbal_aggression():
 
 
 def test_the_fit_has_the_deviance_that_lme4_publishes():
-    assert round(verbal_aggression().deviance, 2) == 8151.40
+    assert round(verbal_aggression(pd.read_csv(shared("VerbAgg.csv"))).deviance, 2) == 8151.40
 
 
 def test_the_fit_agrees_with_lme4_on_its_own_example(tmp_path):
+    rows = pd.read_csv(shared("VerbAgg.csv")).query("id <= 50")  # R is slow on all 316 people
+    rows.to_csv(tmp_path / "rows.csv")
     formula = "r2 ~ Anger + Gender + btype + situ + (1 | id) + (1 | item)"
-    assert_agrees_with_lme4(verbal_aggression(), shared("VerbAgg.csv"), formula, tmp_path)
+    assert_agrees_with_lme4(verbal_aggression(rows), tmp_path / "rows.csv", formula, tmp_path)
 
 
 def test_the_fit_agrees_with_lme4_on_simulated_choices(tmp_path):

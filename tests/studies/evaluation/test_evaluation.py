@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from tests.commands import wordsight
+from tests.commands import printed_by
 from tests.mapping.worlds import make_model, pictures_of, random_vectors
 from wordsight import wordnet
 from wordsight.errors import InvalidInput
@@ -148,7 +148,7 @@ def test_the_command_compares_recipes_on_real_pictures(bundle, tmp_path):
     (tmp_path / "pairs.csv").write_text("word1,word2,score\ncat,dog,3\ncat,bus,1\nbus,truck,4\n")
     recipes = ["--recipe", "blend", "--recipe", "prototype", "--min-pictures", 6, "--folds", 2]
     outputs = ["--pairs", tmp_path / "pairs.csv", "--json", "--html", tmp_path / "report.html"]
-    found = json.loads(wordsight("evaluate", "--bundle", bundle, *recipes, *outputs).stdout)
+    found = json.loads(printed_by("evaluate", "--bundle", bundle, *recipes, *outputs))
 
     first = {(r["recipe"], r["condition"]): r["p_at_1"]["value"] for r in found["retrieval"]}
     assert first["blend", "seen"] == first["prototype", "seen"] == 1

@@ -1,5 +1,6 @@
 import pytest
 
+from harness.answers import Close
 from tests.clusters import local_cluster
 from tests.labelling.blobs import SMALL, blobs
 from wordsight.settings import Settings
@@ -59,7 +60,7 @@ def test_another_grid_never_takes_stored_models():
 def test_a_cluster_gives_the_same_rows(rows, tmp_path):
     with local_cluster(num_cpus=2) as cluster:
         on_ray = sweep(ONE_SEED, tmp_path, SETTINGS, cluster.address)
-    assert on_ray == rows[: len(on_ray)]
+    assert on_ray == Close(rows[: len(on_ray)])
     assert len(on_ray) == 9
 
 

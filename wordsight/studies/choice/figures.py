@@ -1,24 +1,21 @@
 """The first paper's Figures 2, 3 and 4."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy import special, stats
 
 from wordsight.studies.choice.regression import Fit, Numbers
 from wordsight.studies.choice.selection import Selection
 from wordsight.studies.report import new_figure
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 INK, GREY, BLUE, RED = "#1c1c1c", "#b4b4b4", "#1f6fb2", "#d1495b"
 AXIS_TITLES = {"concreteness": "Concreteness", "mean_similarity": "Mean cosine to the experience"}
 
 
-def conditions(shares: Mapping[str, Numbers]) -> "Figure":
+def conditions(shares: Mapping[str, Numbers]) -> Figure:
     """Figure 2. For each condition, `shares` has how often each word's prediction was chosen."""
     figure, axes = _performance()
     for place, words in enumerate(shares.values()):
@@ -31,7 +28,7 @@ def conditions(shares: Mapping[str, Numbers]) -> "Figure":
     return figure
 
 
-def candidates(concreteness: Numbers, similarity: Numbers, selection: Selection) -> "Figure":
+def candidates(concreteness: Numbers, similarity: Numbers, selection: Selection) -> Figure:
     """Figure 3: every candidate word, with the selected ones marked."""
     figure = new_figure(7, 5)
     axes = figure.subplots()
@@ -51,7 +48,7 @@ def candidates(concreteness: Numbers, similarity: Numbers, selection: Selection)
     return figure
 
 
-def slope(predictor: str, values: Numbers, shares: Numbers, fit: Fit) -> "Figure":
+def slope(predictor: str, values: Numbers, shares: Numbers, fit: Fit) -> Figure:
     """Figure 4, from a fit with this one predictor, shifted to a minimum of zero."""
     figure, axes = _performance()
     grid = np.linspace(values.min(), values.max(), 100)
@@ -66,7 +63,7 @@ def slope(predictor: str, values: Numbers, shares: Numbers, fit: Fit) -> "Figure
     return figure
 
 
-def _performance() -> tuple["Figure", "Axes"]:
+def _performance() -> tuple[Figure, Axes]:
     figure = new_figure(7, 4)
     axes = figure.subplots()
     axes.axhline(0.5, color=INK, linestyle="--", linewidth=0.8)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
 
 from wordsight.storage.files import atomic
 from wordsight.studies.report import Report
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Listing(NamedTuple):
@@ -33,7 +32,7 @@ class Summary:
             self.report.table(*listing)
             self.blocks.append(listing)
 
-    def figure(self, figure: "Figure", caption: str, stem: Path) -> None:
+    def figure(self, figure: Figure, caption: str, stem: Path) -> None:
         """Add a figure to the report, and save it at `stem` as PNG and PDF."""
         self.report.figure(figure, caption)
         for kind in ("png", "pdf"):

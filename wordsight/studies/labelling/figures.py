@@ -1,18 +1,14 @@
 """The paper's Figures 2 and 3, with the spread over seeds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from wordsight.studies.labelling.measures import Doubles, spearman
 from wordsight.studies.report import new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Rows = Sequence[dict[str, Any]]
 
@@ -24,7 +20,7 @@ class Curve(NamedTuple):
     values: Doubles  # (n_betas, n_seeds)
 
     @classmethod
-    def of(cls, rows: Rows, group: str | None, measure: str) -> Curve:
+    def of(cls, rows: Rows, group: str | None, measure: str) -> "Curve":
         by_beta: dict[float, list[float]] = {}
         for row in rows:
             if row["group"] == group:
