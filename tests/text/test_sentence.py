@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import EncoderSpec
 from wordsight.settings import Settings
 from wordsight.storage.hub import locate
+from wordsight.text.plain_bert import is_plain_bert
 from wordsight.text.sentence import SentenceEncoder
 
 TEXTS = ["jealousy", "a dog", "crème brûlée", "the long way round " * 30, "x " * 500, "Tench"]
@@ -19,11 +21,18 @@ def encoder(settings):
     return SentenceEncoder(DEFAULT_TEXT, settings)
 
 
-def test_vectors_match_sentence_transformers(encoder):
+@pytest.mark.parametrize(("pooling", "needs_torch"), [("mean", False), ("max", True)])
+def test_vectors_match_sentence_transformers(pooling, needs_torch, tmp_path):
     from sentence_transformers import SentenceTransformer
 
-    expected = SentenceTransformer(str(locate(DEFAULT_TEXT).folder), device="cpu").encode(TEXTS)
-    np.testing.assert_allclose(encoder.embed(TEXTS), expected, atol=2e-3)
+    folder = shutil.copytree(locate(DEFAULT_TEXT).folder, tmp_path / "encoder")
+    modes = {f"pooling_mode_{mode}_tokens": mode == pooling for mode in ("mean", "max")}
+    config = {"word_embedding_dimension": 384} | modes
+    (folder / "1_Pooling/config.json").write_text(json.dumps(config))
+    assert is_plain_bert(folder) != needs_torch
+    encoder = SentenceEncoder(str(folder), Settings(cache_dir=tmp_path / "cache"))
+    expected = SentenceTransformer(str(folder), device="cpu").encode(TEXTS)
+    np.testing.assert_allclose(encoder.embed(TEXTS), expected, atol=1e-4)
 
 
 @given(st.lists(st.text("abcz é🙂", max_size=40), max_size=40))

@@ -161,7 +161,7 @@ def _fetch(name: str, revision: str | None) -> Path:
     import huggingface_hub as hub
     from tqdm import tqdm
 
-    class Hidden(tqdm):  # type: ignore[type-arg]
+    class Hidden(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})
 

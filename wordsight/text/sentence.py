@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -18,6 +18,9 @@ from wordsight.storage.hub import locate
 from wordsight.towers.model import read_config
 from wordsight.towers.runtime import open_session
 from wordsight.vectors.arrays import Array, unit
+
+if TYPE_CHECKING:
+    from wordsight.text.network import SentenceNetwork
 
 log = logging.getLogger(__name__)
 
@@ -109,9 +112,9 @@ def _on_cpu(name: str, revision: str, device: Device, folder: Path) -> Runtime:
 def _convert(name: str, revision: str, folder: Path) -> None:
     source = locate(name, revision).folder
     log.info("Converting %s for this machine. This happens once.", name)
-    from wordsight.text.network import SentenceNetwork
+    from wordsight.text.plain_bert import PlainBert, is_plain_bert
 
-    network = SentenceNetwork(source)
+    network = PlainBert(source) if is_plain_bert(source) else _in_torch(source)
     with atomic(folder / "model.onnx") as partial:
         network.export(partial)
     with atomic(folder / "tokenizer.json") as partial:
@@ -120,13 +123,18 @@ def _convert(name: str, revision: str, folder: Path) -> None:
         partial.write_text(json.dumps(network.facts))
 
 
+def _in_torch(folder: Path) -> "SentenceNetwork":
+    from wordsight.text.network import SentenceNetwork
+
+    return SentenceNetwork(folder)
+
+
 def _on_gpu(name: str, revision: str, device: Device) -> Runtime:
     import torch
 
     from wordsight.devices.graphs import Graphed
-    from wordsight.text.network import SentenceNetwork
 
-    network = SentenceNetwork(locate(name, revision).folder).to("cuda", device.dtype)
+    network = _in_torch(locate(name, revision).folder).to("cuda", device.dtype)
     graphed = Graphed(network, largest=16_384)
 
     def forward(ids: Tokens, mask: Tokens) -> Array:

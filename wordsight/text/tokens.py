@@ -49,8 +49,8 @@ class JointTokenizer:
         tokenizer.encode_special_tokens = True  # "<eos>" in a query is text like any other
         self._encode = lambda text: tokenizer.encode(text, add_special_tokens=False).ids
         *self._start, self._end = tokenizer.encode("").ids
-        is_gemma = tokenizer.id_to_token(self._end) == "<eos>"
-        self.padding = tokenizer.token_to_id("<pad>") if is_gemma else self._end
+        # SigLIP 2's "<pad>" is token 0. The other families pad with their end token.
+        self.padding = 0 if tokenizer.id_to_token(self._end) == "<eos>" else self._end
 
     def __call__(self, text: str) -> list[int]:
         text = text.lower()

@@ -1,7 +1,6 @@
 """The towers of CLIP and SigLIP as ONNX graphs. Names of weights are those of transformers."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -14,19 +13,19 @@ _ATTENTION = [f"self_attn.{part}_proj" for part in ("q", "k", "v", "out")]
 _BLOCK = ["layer_norm1", *_ATTENTION, "layer_norm2", "mlp.fc1", "mlp.fc2"]
 
 
-def write_text_tower(model: JointModel, graph: Graph, path: Path) -> None:
+def write_text_tower(model: JointModel, graph: Graph) -> None:
     """Rows of the token table, (n, tokens, hidden) → (n, width). The last token is the one read."""
     weights, tower = model.weights, Transformer(graph, model.text)
     positions = weights[TEXT_POSITIONS]
-    length = graph.op("Shape", "input", start=1, end=2)
-    x = graph.op("Add", "input", graph.op("Slice", positions, [0], length))
+    x = graph.input("input", np.float32, ["n", "tokens", positions.shape[1]])
+    length = graph.op("Shape", x, start=1, end=2)
+    x = graph.op("Add", x, graph.op("Slice", positions, [0], length))
     x = tower.encode(x, partial(_block, weights, "text_model"), only=-1, causal=model.is_clip)
     x = tower.norm(x, weights.linear("text_model.final_layer_norm"))
-    x = graph.linear(Rows(x), weights.linear(model.projection))
-    graph.save(path, ["n", "tokens", positions.shape[1]], x)
+    graph.output(graph.linear(Rows(x), weights.linear(model.projection)))
 
 
-def write_picture_tower(model: JointModel, graph: Graph, path: Path) -> None:
+def write_picture_tower(model: JointModel, graph: Graph) -> None:
     """Normalised pixels, (n, 3, side, side) → (n, width)."""
     weights, tower = model.weights, Transformer(graph, model.vision)
     blocks = partial(_block, weights, "vision_model")
@@ -42,7 +41,7 @@ def write_picture_tower(model: JointModel, graph: Graph, path: Path) -> None:
     else:
         x = tower.encode(graph.op("Add", x, positions), blocks, exact_first=True)
         x = _attention_pool(graph, tower, weights, tower.norm(x, last_norm))
-    graph.save(path, ["n", 3, model.side, model.side], x)
+    graph.output(x)
 
 
 def _block(weights: Weights, tower: str, number: int) -> Block:

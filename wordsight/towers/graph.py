@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from onnx import TensorProto, helper, numpy_helper
 
 from wordsight.towers.weights import Linear
@@ -41,6 +42,8 @@ class Graph:
         """Large constants go to the file `weights` as they come, so a model is never held whole."""
         self._file, self._file_name = weights, weights_name
         self._eight_bits = eight_bits
+        self._inputs: list[Any] = []
+        self._outputs: list[Any] = []
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -63,7 +66,7 @@ class Graph:
         tensor = TensorProto(
             name=name,
             dims=array.shape,
-            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_type=_type(array.dtype),
             data_location=TensorProto.EXTERNAL,
         )
         place = {"location": self._file_name, "offset": self._file.tell(), "length": array.nbytes}
@@ -101,6 +104,13 @@ class Graph:
             y = self.op("Mul", y, x.scale)
         return y if layer.bias is None else self.op("Add", y, layer.bias)
 
+    def norm(self, x: str, layer: Linear, epsilon: float) -> str:
+        """A layer norm, whose `Linear` holds its gain and its bias."""
+        return self.op("LayerNormalization", x, *layer, epsilon=epsilon)
+
+    def cast(self, x: str, dtype: type) -> str:
+        return self.op("Cast", x, to=_type(dtype))
+
     def gelu(self, x: str, kind: str) -> str:
         if kind == "quick_gelu":
             return self.op("QuickGelu", x, alpha=1.702)
@@ -118,16 +128,23 @@ class Graph:
     def prepend(self, token: Array, x: str) -> str:
         return self.op("Concat", self.for_each(token, x), x, axis=1)
 
-    def save(self, path: Path, shape: list[int | str], token: str) -> None:
-        """The graph takes "input", of this shape, and gives each item's `token` as a row."""
-        output = self.op("Flatten", token)
+    def input(self, name: str, dtype: type, shape: list[int | str]) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
+        return name
+
+    def output(self, token: str) -> None:
+        """The graph gives this (n, 1, width) as (n, width)."""
+        rows = self.op("Flatten", token)
+        self._outputs.append(helper.make_tensor_value_info(rows, TensorProto.FLOAT, None))
+
+    def save(self, path: Path) -> None:
         graph = helper.make_graph(
-            self._nodes,
-            "tower",
-            [helper.make_tensor_value_info("input", TensorProto.FLOAT, shape)],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
+            self._nodes, "encoder", self._inputs, self._outputs, self._constants
         )
         versions = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=versions, ir_version=10)
         path.write_bytes(model.SerializeToString())
+
+
+def _type(dtype: DTypeLike) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

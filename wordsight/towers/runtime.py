@@ -1,7 +1,8 @@
 """Running a tower: on ONNX Runtime on a CPU, and as transformers' own model on a GPU."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -43,7 +44,7 @@ def open_session(path: Path, threads: int) -> Any:
 def on_cpu(
     spec: EncoderSpec,
     tower: Tower,
-    write: "Callable[[Graph, Path], None]",
+    write: "Callable[[Graph], None]",
     device: Device,
     cache_dir: Path,
 ) -> Callable[[Array], Array]:
@@ -54,27 +55,33 @@ def on_cpu(
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 log.info("Converting the %s encoder %s. This happens once.", tower, spec.name)
-                _convert(write, path, eight_bits=device.fast)
+                with (
+                    atomic(path) as partial,
+                    write_graph(partial, f"{path.stem}.weights", eight_bits=device.fast) as graph,
+                ):
+                    write(graph)
     session = open_session(path, device.threads)
     return lambda batch: session.run(None, {"input": batch})[0]
 
 
-def _convert(write: "Callable[[Graph, Path], None]", path: Path, *, eight_bits: bool) -> None:
+@contextmanager
+def write_graph(path: Path, weights_name: str, *, eight_bits: bool) -> Iterator["Graph"]:
+    """Yield an empty graph, and save it after its weights, which go in a file beside it."""
     from wordsight.towers.graph import Graph
 
-    weights = path.with_suffix(".weights")
-    # The graph appears last, so a graph that exists has all its weights.
-    with atomic(path) as new_graph, atomic(weights) as new_weights, new_weights.open("wb") as file:
-        write(Graph(file, weights.name, eight_bits=eight_bits), new_graph)
+    with atomic(path.with_name(weights_name)) as partial, partial.open("wb") as file:
+        graph = Graph(file, weights_name, eight_bits=eight_bits)
+        yield graph
+    graph.save(path)
 
 
 def tower_on_cpu(
     model: JointModel, tower: Tower, device: Device, cache_dir: Path
 ) -> Callable[[Array], Array]:
-    def write(graph: "Graph", path: Path) -> None:
+    def write(graph: "Graph") -> None:
         from wordsight.towers.convert import write_picture_tower, write_text_tower
 
-        (write_text_tower if tower == "text" else write_picture_tower)(model, graph, path)
+        (write_text_tower if tower == "text" else write_picture_tower)(model, graph)
 
     return on_cpu(model.spec, tower, write, device, cache_dir)
 

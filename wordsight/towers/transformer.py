@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from wordsight.towers.graph import Graph, Rows
 from wordsight.towers.model import Layers
 from wordsight.towers.weights import Linear
 
 
 class Block(NamedTuple):
-    """One layer's weights. A layer norm's `Linear` holds its gain and its bias."""
+    """One layer's weights."""
 
     norm1: Linear
     query: Linear
@@ -26,9 +28,10 @@ class Transformer:
         self._graph, self._layers = graph, layers
 
     def patches(self, side: int, patch: int, layer: Linear, *, colours_last: bool = False) -> str:
-        """The graph's input, (n, 3, side, side) → (n, patches, width), in float32."""
+        """Adds the graph's input: (n, 3, side, side) → (n, patches, width), in float32."""
         graph, grid = self._graph, side // patch
-        x = graph.op("Slice", "input", [0, 0], [grid * patch] * 2, [2, 3])
+        x = graph.input("input", np.float32, ["n", 3, side, side])
+        x = graph.op("Slice", x, [0, 0], [grid * patch] * 2, [2, 3])
         x = graph.op("Reshape", x, [0, 3, grid, patch, grid, patch])
         x = graph.op("Transpose", x, perm=[0, 2, 4, *([3, 5, 1] if colours_last else [1, 3, 5])])
         x = graph.op("Reshape", x, [0, grid**2, 3 * patch**2])
@@ -64,7 +67,7 @@ class Transformer:
         return x
 
     def norm(self, x: str, layer: Linear) -> str:
-        return self._graph.op("LayerNormalization", x, *layer, epsilon=self._layers.layer_norm_eps)
+        return self._graph.norm(x, layer, self._layers.layer_norm_eps)
 
     def attend(
         self, queries: str, tokens: Rows, key: Linear, value: Linear, *, causal: bool = False

@@ -31,10 +31,13 @@ class Weights:
                     f"{path} is damaged or cut short. Delete it, and fetch the model again."
                 ) from error
 
+    def has(self, name: str) -> bool:
+        return name in self._tensors
+
     def linear(self, name: str) -> Linear:
         """A module's weight, with its bias if it has one."""
         bias = f"{name}.bias"
-        return Linear(self[f"{name}.weight"], self[bias] if bias in self._tensors else None)
+        return Linear(self[f"{name}.weight"], self[bias] if self.has(bias) else None)
 
     def __getitem__(self, name: str) -> Array:
         return self.rows(name, ...)

@@ -35,7 +35,7 @@ def plain_vit(found: Located, config: dict[str, Any], cache_dir: Path) -> Networ
         hidden_act="gelu",
     )
 
-    def write(graph: "Graph", path: Path) -> None:
+    def write(graph: "Graph") -> None:
         from wordsight.towers.transformer import Block, Transformer
 
         def block(number: int) -> Block:
@@ -48,7 +48,7 @@ def plain_vit(found: Located, config: dict[str, Any], cache_dir: Path) -> Networ
         x = vit.patches(side, int(match["patch"]), weights.linear("patch_embed.proj"))
         x = graph.op("Add", graph.prepend(weights["cls_token"], x), weights["pos_embed"])
         x = vit.encode(x, block, only=0, exact_first=True)
-        graph.save(path, ["n", 3, side, side], vit.norm(x, weights.linear("norm")))
+        graph.output(vit.norm(x, weights.linear("norm")))
 
     def start(view: View, device: Device) -> Forward:
         run = on_cpu(spec, "picture", write, Device(fast=device.fast, threads=1), cache_dir)
