@@ -10,9 +10,10 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import FrameType
 from urllib.parse import urlsplit
 
-from wordsight.cluster.janitor import is_running, mark, marked_processes, owned_folder
+from wordsight.cluster.janitor import is_running, kill_marked, mark, marked_processes, owned_folder
 from wordsight.errors import InvalidInput, Unavailable
 
 NO_REPORTS = {
@@ -108,10 +109,15 @@ def _failing_if_ray_dies(home: Path) -> Iterator[None]:
     daemons = {p.name(): p for p in marked_processes(home) if p.name() in ("raylet", "gcs_server")}
     deaths: list[str] = []
 
-    def check(*_: object) -> None:
+    hosts_handler = signal.getsignal(signal.SIGCHLD)
+
+    def check(number: int, frame: FrameType | None) -> None:
+        if callable(hosts_handler):
+            hosts_handler(number, frame)
         dead = [name for name, process in daemons.items() if not is_running(process)]
         if dead and not deaths:
             deaths.append(f"Ray's {dead[0]} has died, perhaps for want of memory. Start again.")
+            kill_marked(home)  # at once, so that no gateway goes on reporting health
             raise SystemExit(deaths[0])  # unlike an Exception, it is not swallowed on the way
 
     with ExitStack() as stack:
