@@ -4,6 +4,7 @@ A request splits into queries: small hashable items that carry their own options
 server can cache each one and batch it with those of other requests.
 """
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
@@ -27,6 +28,8 @@ T = TypeVar("T")
 # Stop at the first bad element: a million of them would otherwise make a million errors.
 Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
 Vector = Many[Number]
+# Normalising a run of combining marks takes quadratic time, and no real label has one this long.
+_MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{16}")
 
 
 class Checked(BaseModel):
@@ -141,7 +144,10 @@ class SearchOptions(Request):
     one_per_label: bool = Field(default=False, description="At most one picture for each label.")
 
     def search(self) -> Search:
-        labels = tuple(unicodedata.normalize("NFC", label) for label in self.labels)
+        labels = tuple(
+            label if _MANY_MARKS.search(label) else unicodedata.normalize("NFC", label)
+            for label in self.labels
+        )
         return Search(self.k, self.min_score, labels, self.path_prefix, self.one_per_label)
 
 

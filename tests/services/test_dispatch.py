@@ -42,6 +42,11 @@ def test_long_labels_are_hashed_once_and_copied_to_few_batches(model, monkeypatc
     assert sum(len(pickle.dumps(batch)) for batch in batches) < 20e6
 
 
+def test_a_label_that_would_take_quadratic_time_is_not_normalised():
+    marks = "a" + "\u0301" * 500 + "\u0316" * 499
+    assert PredictRequest(labels=["cafe\u0301", marks]).search().labels == ("caf\xe9", marks)
+
+
 def test_requests_that_differ_only_in_an_option_share_no_answer(model):
     async def labels_found():
         dispatcher = local_dispatcher(model)
