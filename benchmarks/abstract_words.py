@@ -13,7 +13,7 @@ import xxhash
 from PIL import Image, ImageDraw, ImageOps
 from scipy.stats import binomtest
 
-from wordsight.build.collection import read_collection
+from wordsight.bundle.collection import read_collection
 from wordsight.model import Model
 from wordsight.tables import read_table
 

@@ -13,7 +13,7 @@ import wordsight
 from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
-from wordsight.build.collection import read_collection
+from wordsight.bundle.collection import read_collection
 from wordsight.vectors.arrays import unit
 
 WORDSIGHT = (sys.executable, "-m", "wordsight")

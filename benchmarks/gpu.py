@@ -21,10 +21,10 @@ from sentence_transformers import SentenceTransformer
 import wordsight
 from benchmarks.timing import interleaved
 from wordsight import wordnet
-from wordsight.build.collection import Collection, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, Version
+from wordsight.bundle.collection import Collection, write_head
 from wordsight.devices import choose_device
 from wordsight.labelling.stage import Labeller
 from wordsight.mapping.stage import Mapper

@@ -13,8 +13,8 @@ from benchmarks.table import Row, compared
 from benchmarks.timing import interleaved
 from benchmarks.workload import Workload
 from harness.galleries import write_gallery
-from wordsight.build.collection import read_collection
 from wordsight.bundle import Bundle
+from wordsight.bundle.collection import read_collection
 from wordsight.requests import Search
 from wordsight.retrieval.index import extended
 from wordsight.retrieval.stage import Retriever

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from wordsight.build.files import File, write_files
 from wordsight.bundle import Draft
+from wordsight.bundle.contents import GALLERY
 from wordsight.bundle.parts import part_schema
 from wordsight.retrieval.indexing import write_index, write_lookup
 from wordsight.storage.files import write_arrow
@@ -24,10 +25,10 @@ def write_gallery(
     labels: Sequence[str | None],
 ) -> None:
     """Replace the draft's pictures. Picture n's id is n in hexadecimal; it has no thumbnail."""
-    draft.drop("gallery/")
+    draft.drop(GALLERY)
     ids = [f"{row:024x}" for row in range(len(features))]
     files = [
-        File(each, path, label, label, None, "", "", False)
+        File(each, path, (label,) if label else ())
         for each, path, label in zip(ids, paths, labels, strict=True)
     ]
     with tempfile.TemporaryDirectory() as scratch:

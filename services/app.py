@@ -11,11 +11,17 @@ from .gateway.deployment import Gateway
 from .image_features import ImageFeatures
 from .labelling import Labelling
 from .mapping import Mapping
-from .replica import SERVE_ENVIRONMENT
+from .replica import SERVE_ENVIRONMENT, StageService
 from .retrieval import Retrieval
 from .text_embedding import TextEmbedding
 
-SERVICES = (TextEmbedding, ImageFeatures, Mapping, Retrieval, Labelling)
+SERVICES: tuple[type[StageService[Any]], ...] = (
+    TextEmbedding,
+    ImageFeatures,
+    Mapping,
+    Retrieval,
+    Labelling,
+)
 
 # Replicas share cores, so idle BLAS and OpenMP threads must sleep instead of busy-waiting.
 NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
@@ -30,7 +36,7 @@ def build(args: dict[str, Any]) -> serve.Application:
 
     stages = {}
     for service in SERVICES:
-        stages[service.stage] = serve.deployment(
+        stages[service.loader.name] = serve.deployment(
             service,
             name=service.name,
             max_ongoing_requests=16,

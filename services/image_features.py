@@ -6,18 +6,20 @@ from typing import Any
 from PIL import Image
 
 from wordsight.bundle import Version
+from wordsight.model import loading
+from wordsight.stages.protocols import VisionStage
 
 from .replica import StageService
 
 
-class ImageFeatures(StageService):
+class ImageFeatures(StageService[VisionStage]):
     name = "image_features"
-    stage = "vision"
+    loader = loading.VISION
     # Pictures may use every core, but give way to words.
     share_of_cores = 1.0
     niceness = 5
 
-    def rehearse(self, stage: Any, version: Version) -> list[Any]:
+    def rehearse(self, stage: VisionStage, version: Version) -> list[Any]:
         file = BytesIO()
         Image.radial_gradient("L").save(file, "PNG")
         return stage.encode([file.getvalue()])

@@ -6,13 +6,14 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import ray
-from cachetools import LRUCache
+from cachetools import Cache, LRUCache
 from threadpoolctl import threadpool_limits
 
 from wordsight.bundle import Bundle, Version
+from wordsight.bundle.manifest import Pointer
 from wordsight.devices import choose_device
 from wordsight.errors import (
     BadBundle,
@@ -22,7 +23,7 @@ from wordsight.errors import (
     Unavailable,
     WordsightError,
 )
-from wordsight.model.local_stages import load_stage
+from wordsight.model.loading import Loaded, Loader, S
 from wordsight.settings import DeploymentName, ServerSettings, Settings, read_server_settings
 
 from . import logs
@@ -36,9 +37,14 @@ SERVE_ENVIRONMENT = {
 }
 
 
-class Loaded(NamedTuple):
+class Placement(NamedTuple):
     device: str
     transport: str
+
+
+def stamp_for(stage: str, pointer: Pointer) -> str:
+    """What a stage is asked to answer from. Removals concern retrieval alone."""
+    return pointer.stamp if stage == "retrieval" else pointer.version
 
 
 def start_replica(given: dict[str, Any]) -> ServerSettings:
@@ -53,11 +59,11 @@ def start_replica(given: dict[str, Any]) -> ServerSettings:
     return settings
 
 
-class StageService:
+class StageService(Generic[S]):
     """One stage as a deployment. Errors are returned, as Ray would log a raised one in full."""
 
     name: ClassVar[DeploymentName]
-    stage: ClassVar[str]
+    loader: Loader[S]
     # With no CPUs reserved, the replicas share a machine, and each takes this much of its cores.
     share_of_cores: ClassVar[float] = 0.25
     niceness: ClassVar[int] = 0
@@ -70,19 +76,19 @@ class StageService:
         os.environ["OMP_NUM_THREADS"] = str(self._device.threads)
         threadpool_limits(self._device.threads)
         self._bundle = Bundle(str(settings.bundle), settings)
-        self._stages: LRUCache[str, Any] = LRUCache(maxsize=2)
-        # One thread computes, as a GPU index needs. Another loads, so that answers go on.
+        self._stages: LRUCache[str, Loaded[S]] = LRUCache(maxsize=2)
+        # One thread computes, as a GPU index needs. Two load, so that no removal has to wait.
         self._computer = ThreadPoolExecutor(1, initializer=os.nice, initargs=(self.niceness,))
-        self._loader = ThreadPoolExecutor(1)
-        self._loading: dict[str, asyncio.Future[Any]] = {}
+        self._loaders = ThreadPoolExecutor(2)
+        self._loading: dict[str, asyncio.Future[Loaded[S]]] = {}
         # The gateway may be serving an earlier version than a damaged current one.
         with suppress(BadBundle, NotFound):
-            stamp = self._bundle.pointer().stamp
-            self._stages[stamp] = self._load(stamp)
+            stamp = stamp_for(self.loader.name, self._bundle.pointer())
+            self._stages[stamp] = self._load(stamp, [])
         gc.freeze()
 
-    def rehearse(self, stage: Any, version: Version) -> Sequence[Outcome[Any]]:
-        """Put one item through a new stage, to warm it and to show that it works."""
+    def rehearse(self, stage: S, version: Version) -> Sequence[Outcome[Any]]:
+        """Put one item through a newly loaded stage, to warm it up and to check it."""
         raise NotImplementedError
 
     async def call(self, stamp: str, method: str, items: Sequence[Any]) -> Outcome[list[Any]]:
@@ -92,35 +98,41 @@ class StageService:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._computer, self._compute, stage, method, items)
 
-    async def load(self, stamp: str) -> Outcome[Loaded]:
+    async def load(self, stamp: str) -> Outcome[Placement]:
         # Ray's own transport runs each call as an actor task, and gRPC does not.
         as_task = "handle_request" in (ray.get_runtime_context().get_task_name() or "")
         stage = await self._stage(stamp)
         if isinstance(stage, WordsightError):
             return stage
-        return Loaded(self._device.name, "actor" if as_task else "grpc")
+        return Placement(self._device.name, "actor" if as_task else "grpc")
 
     async def stamps(self) -> list[str]:
         return list(self._stages)
 
-    async def _stage(self, stamp: str) -> Outcome[Any]:
+    async def _stage(self, stamp: str) -> Outcome[S]:
         if stamp in self._stages:
-            return self._stages[stamp]
+            return self._stages[stamp].stage
         if stamp not in self._loading:
+            # `Cache.__getitem__` reads an entry without marking it as recently used.
+            earlier = [Cache.__getitem__(self._stages, each) for each in self._stages]
             loop = asyncio.get_running_loop()
-            self._loading[stamp] = loop.run_in_executor(self._loader, self._load, stamp)
+            self._loading[stamp] = loop.run_in_executor(self._loaders, self._load, stamp, earlier)
             self._loading[stamp].add_done_callback(lambda _: self._loading.pop(stamp))
         try:
-            stage = self._stages[stamp] = await asyncio.shield(self._loading[stamp])
+            loaded = self._stages[stamp] = await asyncio.shield(self._loading[stamp])
         except WordsightError as error:
             return error
-        return stage
+        return loaded.stage
 
-    def _load(self, stamp: str) -> Any:
-        version = self._bundle.open(stamp)
+    def _load(self, stamp: str, earlier: list[Loaded[S]]) -> Loaded[S]:
+        pointer = Pointer.from_stamp(stamp)
+        opened = [
+            each.version for each in earlier if each.version.pointer.version == pointer.version
+        ]
+        version = opened[0].with_removals_of(pointer) if opened else self._bundle.open(stamp)
         try:
-            stage = load_stage(self.stage, version, self._settings)
-            [outcome] = self.rehearse(stage, version)
+            loaded = self.loader.load(version, self._settings, earlier)
+            [outcome] = self.rehearse(loaded.stage, version)
         except WordsightError:
             raise
         except Exception as error:
@@ -128,9 +140,9 @@ class StageService:
             raise BadBundle(f"{version.title} does not load in {self.name}: {error}") from None
         if isinstance(outcome, WordsightError) and not isinstance(outcome, InvalidInput):
             raise outcome
-        return stage
+        return loaded
 
-    def _compute(self, stage: Any, method: str, items: Sequence[Any]) -> list[Outcome[Any]]:
+    def _compute(self, stage: S, method: str, items: Sequence[Any]) -> list[Outcome[Any]]:
         try:
             return getattr(stage, method)(items)
         except Exception as error:
@@ -142,7 +154,7 @@ class StageService:
             return [WordsightError(f"The {self.name} service failed on this item.")]
 
     def _hardware(self, settings: ServerSettings) -> dict[str, Any]:
-        """Use what Ray reserved for this replica: a GPU that it was not given is another's."""
+        """The threads and device that Ray reserved. A GPU that was not reserved is left alone."""
         context = ray.get_runtime_context()
         reserved = context.get_assigned_resources()
         [node] = (each for each in ray.nodes() if each["NodeID"] == context.get_node_id())

@@ -5,14 +5,19 @@ from typing import Any
 import numpy as np
 
 from wordsight.bundle import Version
+from wordsight.model import loading
 from wordsight.requests import Search
+from wordsight.stages.protocols import RetrievalStage
+from wordsight.stages.values import Probe
 
 from .replica import StageService
 
 
-class Retrieval(StageService):
+class Retrieval(StageService[RetrievalStage]):
     name = "retrieval"
-    stage = "retrieval"
+    loader = loading.RETRIEVAL
 
-    def rehearse(self, stage: Any, version: Version) -> list[Any]:
-        return stage.search([(np.ones(version.manifest.vision.width, np.float32), False, Search())])
+    def rehearse(self, stage: RetrievalStage, version: Version) -> list[Any]:
+        return stage.search(
+            [Probe(np.ones(version.manifest.vision.width, np.float32), False, Search())]
+        )

@@ -3,14 +3,16 @@
 from typing import Any
 
 from wordsight.bundle import Version
+from wordsight.model import loading
+from wordsight.stages.protocols import TextStage
 
 from .replica import StageService
 
 
-class TextEmbedding(StageService):
+class TextEmbedding(StageService[TextStage]):
     name = "text_embedding"
-    stage = "text"
+    loader = loading.TEXT
     share_of_cores = 0.5
 
-    def rehearse(self, stage: Any, version: Version) -> list[Any]:
+    def rehearse(self, stage: TextStage, version: Version) -> list[Any]:
         return stage.embed(["picture"])

@@ -14,6 +14,7 @@ from wordsight.settings import Settings
 pytest_plugins = [
     "tests.browsers",
     "tests.buckets",
+    "tests.galleries",
     "tests.servers",
     "tests.web.guarded",
     "tests.clients.node",

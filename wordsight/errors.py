@@ -1,6 +1,8 @@
 """Every error that Wordsight raises. Each class carries its HTTP, gRPC and exit status."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -90,6 +92,34 @@ class MissingExtra(Unavailable):
     """An optional dependency is not installed. The message names the extra."""
 
     code = "missing_extra"
+
+
+class OutOfMemory(Unavailable):
+    """The work needs more memory than the process may have."""
+
+
+# How torch, ONNX Runtime, FAISS, Rust, the loader and the system each report a failed allocation.
+_NO_MEMORY = re.compile(
+    r"allocate memory|out of memory|bad_alloc|failed to map segment|start new thread", re.IGNORECASE
+)
+
+
+@contextmanager
+def short_of_memory() -> Iterator[None]:
+    """Raise OutOfMemory in place of any error that a failed allocation caused."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause:
+            foreign = not isinstance(cause, WordsightError)
+            if isinstance(cause, MemoryError) or (foreign and _NO_MEMORY.search(str(cause))):
+                raise OutOfMemory(
+                    "There is not enough memory. Free some or raise the limit, and run the same "
+                    "command again: nothing is lost."
+                ) from cause
+            cause = cause.__cause__ or cause.__context__
+        raise
 
 
 def error_class(code: str) -> type[WordsightError]:

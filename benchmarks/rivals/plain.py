@@ -21,7 +21,7 @@ VISION = "vit_small_patch16_224.augreg_in21k"
 
 def export(bundle: Path, folder: Path) -> None:
     import wordsight
-    from wordsight.build.collection import read_collection
+    from wordsight.bundle.collection import read_collection
 
     model = wordsight.load(bundle)
     gallery = read_collection(model.version)

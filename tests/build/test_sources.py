@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-
 from wordsight.build.experience import embed_all
 
 TEXTS = [str(number % 700) for number in range(1500)]

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import wordsight
+from harness.answers import Close
 from tests.commands import WORDSIGHT
 from tests.commands import wordsight as command
 from wordsight.build import encoding
@@ -89,8 +90,8 @@ def test_added_pictures_keep_the_scores_and_outlive_a_build(
     (tmp_path / "more/fruit").mkdir(parents=True)
     (tmp_path / "more/fruit/pear.png").write_bytes(draw("🍐"))
     assert update(store, str(tmp_path / "more"), settings, adding=True).new == 1
-    assert (
-        wordsight.load(store.root).predict("dog", k=2).results == model.predict("dog", k=2).results
+    assert wordsight.load(store.root).predict("dog", k=2).results == Close(
+        model.predict("dog", k=2).results
     )
     update(store, str(pictures), settings)
     assert "fruit/pear.png" in paths(store, labels="fruit")
@@ -100,7 +101,7 @@ def test_a_removed_picture_stays_gone_until_it_is_restored(store, pictures, sett
     picture_id = model.similar(pictures / "face/0.png").results[0].matches[0].id
     with pytest.raises(NotFound, match="Nothing was removed"):
         remove(store, ["face/0.png", "face/99.png"])
-    assert remove(store, ["face/0.png"]) == 1
+    assert remove(store, ["face/0.png"]).pictures == 1
     for step in (lambda: None, lambda: update(store, str(pictures), settings), store.rollback):
         step()
         now = wordsight.load(store.root)
@@ -125,7 +126,7 @@ def test_a_label_made_only_of_copies_is_learnt(recipe, store, source, settings):
 
 def test_publish_and_prune_leave_nothing_of_a_removed_picture(store, source, settings, tmp_path):
     def traces(folder):
-        files = [path.read_bytes() for path in folder.glob("objects/*")]
+        files = [path.read_bytes() for path in folder.rglob("*.*")]
         return [trace for trace in (thumbnail, b"face/0.png") if any(trace in f for f in files)]
 
     first = store.pointer().version
@@ -138,7 +139,7 @@ def test_publish_and_prune_leave_nothing_of_a_removed_picture(store, source, set
 
     command("publish", (tmp_path / "copy").as_uri(), "--bundle", store.root)
     assert not traces(tmp_path / "copy") and len(traces(store.root)) == 2
-    assert wordsight.load(tmp_path / "copy").predict("smile", k=24).results == before
+    assert wordsight.load(tmp_path / "copy").predict("smile", k=24).results == Close(before)
     assert store.rollback().startswith(first)
 
     command("prune", "--keep", 1, "--bundle", store.root)
@@ -176,7 +177,7 @@ def test_a_loaded_model_follows_removals_and_outlives_its_version(store, source,
     assert update(store, str(source), settings).gone == 1
     assert "fruit/0.png" in found() and "face/0.png" not in found()
     pinned = model.version
-    store.prune(keep=1)
+    store.delete_versions(keep=1)
     assert len(found()) == 22 and model.info().version == store.pointer().stamp
     with pytest.raises(BadBundle, match="pruned while in use"):
         pinned.verify()

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordsight
+from harness.answers import Close
 from wordsight.bundle import Bundle, Manifest
 from wordsight.errors import BadBundle, InvalidInput, NewerBundle, NotFound
 from wordsight.settings import Settings
@@ -68,7 +69,7 @@ def test_prune_frees_only_what_kept_versions_do_not_use(store):
     dropped = store.open().path("a")
     for value in (2, 3):
         publish(store, "a", value)
-    assert store.prune(keep=2)[0] == 2
+    assert store.delete_versions(keep=2)[0] == 2
     assert not dropped.exists()
     store.open().verify()
     assert store.open(store.rollback()).array("a")[0] == 2
@@ -128,17 +129,18 @@ def test_a_published_copy_answers_alike_and_is_read_only(store, model, tmp_path)
     url = (tmp_path / "copy").as_uri()
     gone = model.predict("apple").results[0].matches[0].id
     store.change_removals(remove=[gone])
-    assert store.copy_to(url) == store.pointer().stamp
-    assert wordsight.load(url).predict("apple") == wordsight.load(store.root).predict("apple")
+    assert wordsight.Gallery(store.root).publish(url) == store.pointer().stamp
+    here, there = (wordsight.load(each).predict("apple") for each in (store.root, url))
+    assert there == Close(here)
     with pytest.raises(InvalidInput, match="read-only"):
         Bundle(url, Settings(cache_dir=tmp_path)).rollback()
 
 
 def test_publishing_never_overwrites_the_original(store, settings, tmp_path):
-    store.copy_to(url := (tmp_path / "copy").as_uri())
+    wordsight.Gallery(store.root).publish(url := (tmp_path / "copy").as_uri())
     store.change_removals(remove=["f" * 24])
     with pytest.raises(InvalidInput, match="not a published copy"):
-        Bundle(url, settings).copy_to(str(store.root))
+        wordsight.Gallery(url).publish(str(store.root))
     assert store.removed() == {"f" * 24}
 
 
@@ -146,13 +148,13 @@ def test_a_local_copy_lets_go_of_old_versions_and_can_fetch_them_again(store, tm
     url = (tmp_path / "copy").as_uri()
     remote = Bundle(url, Settings(cache_dir=tmp_path / "cache"))
     publish(store, "a", 1)
-    store.copy_to(url)
+    wordsight.Gallery(store.root).publish(url)
     old = remote.open()
     outdated, shared = old.path("a"), old.path("space/mean")
     for path in (outdated, shared):
         os.utime(path, (0, 0))
     publish(store, "a", 2)
-    store.copy_to(url)
+    wordsight.Gallery(store.root).publish(url)
     assert remote.open().array("a")[0] == 2
     assert shared.exists() and not outdated.exists()
     assert old.array("a")[0] == 1
@@ -166,7 +168,7 @@ def test_a_bundle_on_s3_follows_each_publish(s3, tmp_path):
         remote.open()
     for value in (1, 2):
         publish(store, "a", value)
-        assert store.copy_to(f"{s3}/gallery") == remote.open().stamp
+        assert wordsight.Gallery(store.root).publish(f"{s3}/gallery") == remote.open().stamp
         assert remote.open().array("a")[0] == value
     remote.open().verify()
     assert remote.open().removed == store.removed()

@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 import wordsight
-from wordsight.build.collection import read_collection
 from wordsight.build.labeller import train_labeller
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle
+from wordsight.bundle.collection import read_collection
 from wordsight.cli import app
 from wordsight.errors import InvalidInput
 from wordsight.labelling import presets

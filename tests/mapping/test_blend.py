@@ -15,7 +15,8 @@ from wordsight import wordnet
 from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping.memory import Memory, fit_memory
-from wordsight.mapping.stage import WEIGHTS, Mapper, make_map
+from wordsight.mapping.recipes import Blend
+from wordsight.mapping.stage import Mapper
 from wordsight.vectors.arrays import unit
 
 
@@ -86,10 +87,8 @@ def test_the_gpu_code_in_half_precision_agrees_with_numpy(model, language):
             return torch.tensor(array).half()
 
     version = model.version
-    arrays = {name.removeprefix(WEIGHTS): version.array(name) for name in version.names(WEIGHTS)}
     exact, half = (
-        make_map("blend", arrays, version.array("experience/language"), [384], device)(language)
-        for device in (Device(), HalfOnCpu("cuda"))
+        Blend.load(version, device)(language) for device in (Device(), HalfOnCpu("cuda"))
     )
     assert np.linalg.norm(exact - half, axis=1).max() < 0.02
     assert np.abs((exact - half) @ version.space.hubs.T).max() < 0.005
@@ -158,7 +157,7 @@ def test_holding_out_a_synonym_removes_its_concept_from_both_sources(tmp_path):
     assert not first.seen
     # Only the reference mean, a fact of the encoder, differs.
     assert np.dot(first.vector, second.vector) > 0.999
-    for name in ("experience/language", f"{WEIGHTS}head/values", f"{WEIGHTS}gist"):
+    for name in ("experience/language", "mapping/weights/head/values", "mapping/weights/gist"):
         assert np.array_equal(held.version.array(name), never.version.array(name))
 
 

@@ -5,8 +5,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.mapping.worlds import gallery_of, make_model, pictures_of, random_vectors
-from wordsight.build.experience import label_members
 from wordsight.errors import InvalidInput
+from wordsight.mapping.material import label_members
 
 NEW = [f"new{n}" for n in range(12)]
 SOFA = "n04256520"  # sofa, couch, lounge

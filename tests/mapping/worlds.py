@@ -4,10 +4,10 @@ import numpy as np
 
 import wordsight
 from harness.galleries import write_gallery
-from wordsight.build.collection import Collection, Filing, write_head
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, EncoderSpec
+from wordsight.bundle.collection import Collection, Filing
 from wordsight.retrieval.indexing import write_typicality
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
@@ -52,10 +52,9 @@ def make_model(folder, vectors, features, labels, head=None, **options):
         spec = EncoderSpec(kind="timm", name="made-up", revision="0", width=features.shape[1])
         draft.fields |= {"vision": spec.model_dump(), "recipe": options.recipe}
         options.store(draft)
-        write_head(draft, head)
+        draft.put_head(head)
         gallery = gallery_of(features, labels)
         space = learn(draft, gallery, text, options, settings)
         write_gallery(draft, features, space, paths, labels)
-        if options.recipe == "prototype":
-            write_typicality(draft, features, gallery.members(), space)
+        write_typicality(draft, features, gallery.members(), space)
     return wordsight.load(folder / "bundle")

@@ -30,7 +30,7 @@ _HALF_MAX = np.finfo(np.float16).max
 class Job:
     vision: EncoderSpec
     thumbnail_size: int
-    stored_ids: frozenset[str]  # which are never encoded again
+    stored_ids: frozenset[str]  # pictures that need no encoding
     settings: Settings
 
 

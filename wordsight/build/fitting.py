@@ -1,23 +1,28 @@
 """Bringing a draft's map and index up to date with its pictures, doing only what changed."""
 
-from wordsight.build.collection import read_collection
 from wordsight.build.files import File
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Draft
+from wordsight.bundle.collection import read_collection
 from wordsight.retrieval.indexing import write_index, write_lookup, write_typicality
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
 
 
 def fit(
-    draft: Draft, before: list[File], after: list[File], texts: TextEncoders, settings: Settings
+    draft: Draft,
+    before: list[File],
+    after: list[File],
+    texts: TextEncoders,
+    options: BuildOptions,
+    settings: Settings,
 ) -> None:
-    """Learn the map anew where the model, the labels or half the gallery changed; then index.
+    """Learn the map again if the model, the labels or half of the gallery changed; then index.
 
     The draft holds the files `after`, with the pictures that were there `before` coming first.
     """
-    gallery, options, base = read_collection(draft), BuildOptions.stored(draft), draft.base
+    gallery, base = read_collection(draft), draft.base
     old = {file.id for file in before}
     kept, count = old.intersection(gallery.ids), len(gallery.ids)
     history = draft.fields.get("build", {})
@@ -25,6 +30,7 @@ def fit(
     draft.fields |= {"recipe": options.recipe, "credit": options.credit}
     if (
         base
+        and draft.is_fitted
         and kept
         and base.text == texts.specs
         and BuildOptions.stored(base).for_learning() == options.for_learning()
@@ -36,19 +42,18 @@ def fit(
             return
         space, indexed = base.space, len(kept)
     else:
-        draft.drop("retrieval/")
+        draft.drop_fit()
         space, indexed = learn(draft, gallery, texts, options, settings), None
         draft.fields["build"] = {"fitted_on": count, "since_fit": 0}
     write_index(draft, gallery.features, space, indexed=indexed)
     write_lookup(draft, gallery.ids)
-    if options.recipe == "prototype":
-        write_typicality(draft, gallery.features, gallery.members(), space)
+    write_typicality(draft, gallery.features, gallery.members(), space)
 
 
 def _labels(files: list[File], kept: set[str]) -> dict[str, set[str]]:
     """Every label, with those of its pictures that are kept."""
     labels: dict[str, set[str]] = {}
     for file in files:
-        if file.concept is not None:
-            labels.setdefault(file.concept, set()).update(kept.intersection([file.id]))
+        for label in file.labels:
+            labels.setdefault(label, set()).update(kept.intersection([file.id]))
     return labels

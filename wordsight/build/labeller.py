@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.build.collection import read_collection
 from wordsight.build.targets import Targets
 from wordsight.bundle import Bundle, Version
+from wordsight.bundle.collection import read_collection
 from wordsight.devices import choose_device
 from wordsight.display.lists import some
 from wordsight.display.progress import progress
@@ -138,7 +138,7 @@ def read_classes(
 
 
 def is_supervised(version: Version, settings: Settings) -> bool:
-    if version.has("head/weights"):
+    if version.head_weights is not None:
         return True
     from wordsight.vision.encoder import load_encoder
 

@@ -1,43 +1,77 @@
 """How a bundle is built. It keeps its options, so a later build needs only those that change."""
 
 import json
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Self, TypedDict
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from wordsight.bundle import Draft, Version
-from wordsight.display.choices import Recipe
 from wordsight.requests import Checked
+from wordsight.storage.addresses import absolute
 
 DEFAULT_TEXT = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_VISION = "timm/vit_small_patch16_224.augreg_in21k"
 
-_FILE = "build/options"
+
+class SourceKeywords(TypedDict, total=False):
+    """The options that say how a source is read. `add` takes only these."""
+
+    labels: str | None
+    per_label: int | None
+
+
+class BuildKeywords(SourceKeywords, total=False):
+    recipe: str | None
+    text: Sequence[str] | None
+    vision: str | None
+    hold_out: Sequence[str] | None
+    vocabulary: Sequence[str] | None
+    min_pictures: int | None
+    max_pictures: int | None
+    thumbnail_size: int | None
+    credit: str | None
+    seed: int | None
 
 
 class BuildOptions(Checked):
-    labels: str | None = Field(default=None, description='"folders", or a table\'s path.')
-    per_label: int | None = Field(default=None, ge=1, description="Take at most this many a label.")
+    labels: str | None = Field(default=None, description='"folders", or a table\'s address.')
+    per_label: int | None = Field(default=None, ge=1)
     thumbnail_size: int = Field(default=384, ge=16, le=4096)
     credit: str | None = None
 
-    recipe: Recipe = "blend"
+    recipe: str = "blend"
     seed: int = Field(default=0, ge=0, lt=2**32)
     hold_out: tuple[str, ...] = ()
     vocabulary: tuple[str, ...] = ()
     min_pictures: int = Field(default=100, ge=1)
     max_pictures: int = Field(default=200, ge=1)
 
+    # Not stored with the rest: the manifest records the encoders, with their revisions.
+    text: tuple[str, ...] = Field(default=(), exclude=True)
+    vision: str | None = Field(default=None, exclude=True)
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _keyword_or_table(cls, labels: Any) -> str | None:
+        keywords = {"none": None, "folder": "folders", "folders": "folders"}
+        keyword = str(labels or "none").lower()
+        return keywords[keyword] if keyword in keywords else absolute(labels)
+
     @classmethod
     def stored(cls, draft: Draft | Version) -> Self:
-        return (
-            cls.model_validate_json(draft.path(_FILE).read_bytes()) if draft.has(_FILE) else cls()
-        )
+        return cls.model_validate_json(draft.options_json or "{}")
 
     def store(self, draft: Draft) -> None:
-        document = json.dumps(self.model_dump(), sort_keys=True)
-        draft.put(_FILE, "json", lambda path: path.write_text(document, encoding="ascii"))
+        draft.put_options(json.dumps(self.model_dump(), sort_keys=True))
+
+    def changed_by(self, given: Self) -> Self:
+        return self.model_copy(
+            update={name: getattr(given, name) for name in given.model_fields_set}
+        )
 
     def for_learning(self) -> dict[str, Any]:
         """The options that the mapping depends on."""
-        return self.model_dump(exclude={"labels", "per_label", "thumbnail_size", "credit"})
+        return self.model_dump(
+            exclude={*SourceKeywords.__annotations__, "thumbnail_size", "credit"}
+        )

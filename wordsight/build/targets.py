@@ -1,11 +1,11 @@
-"""The space that a labeller's meanings lie in: its classes' targets, and words to name them."""
+"""A labeller's semantic space: each class's target vector, and the words that name a meaning."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.build.experience import embed_all
+from wordsight.build.embedding import embed_all
 from wordsight.build.options import DEFAULT_TEXT
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput

@@ -4,23 +4,36 @@ import secrets
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from wordsight import wordnet
+from wordsight.bundle import contents
+from wordsight.bundle.contents import Contents, part_name
 from wordsight.bundle.encoders import EncoderSpec
 from wordsight.bundle.location import Location
-from wordsight.bundle.manifest import StoredFile, file_digest
-from wordsight.bundle.version import Files, Version
+from wordsight.bundle.manifest import StoredFile, file_digest, is_intact
+from wordsight.bundle.version import Version
+from wordsight.errors import BadBundle
 from wordsight.storage.files import flush, write_arrow
 from wordsight.vectors.space import Space
 
 
-class Draft(Files):
+class Damage(NamedTuple):
+    """What was found damaged in the version that a draft started from."""
+
+    files: list[str]
+    text: bool  # static word vectors
+    labeller: bool
+    listing: bool  # the pictures' paths and labels
+
+
+class Draft(Contents):
     """Starts as a copy of the current version, its `base`, if there is one.
 
-    `fields` holds the manifest's own fields. Nothing shows to readers until the bundle publishes.
+    `fields` holds the manifest's own fields. Readers see nothing until the bundle publishes it.
     """
 
     def __init__(self, location: Location, base: Version | None) -> None:
@@ -33,16 +46,56 @@ class Draft(Files):
             )
 
     @property
-    def text(self) -> list[EncoderSpec]:
+    def text(self) -> list[EncoderSpec]:  # type: ignore[override]
         return [EncoderSpec.model_validate(spec) for spec in self.fields["text"]]
 
     @property
-    def vision(self) -> EncoderSpec:
+    def vision(self) -> EncoderSpec:  # type: ignore[override]
         return EncoderSpec.model_validate(self.fields["vision"])
 
-    def drop(self, prefix: str) -> None:
+    def drop(self, prefix: str | tuple[str, ...]) -> None:
         for name in list(self.names(prefix)):
             del self.files[name]
+
+    def drop_fit(self) -> None:
+        self.drop(contents.FITTED)
+
+    def drop_pictures(self) -> None:
+        self.drop((contents.GALLERY, *contents.FITTED))
+
+    def drop_part(self, number: int) -> None:
+        self.drop(part_name(number))
+
+    def drop_text(self) -> None:
+        self.drop(contents.TEXT)
+
+    def drop_labeller(self) -> None:
+        self.drop(contents.LABELLER)
+        self.fields["labelling"] = {}
+
+    def drop_damaged(self) -> Damage:
+        """Check every file. Drop the damaged ones, and those that are of no use without them."""
+        names = []
+        for name in sorted(self.files):
+            try:
+                self.path(name)
+            except BadBundle:
+                names.append(name)
+        self.drop(tuple(names))
+
+        def among(*prefixes: str) -> bool:
+            return any(name.startswith(prefixes) for name in names)
+
+        if among(contents.PICTURES):
+            self.drop_pictures()
+        if among(contents.GALLERY, *contents.FITTED):
+            self.drop_fit()
+        if among(contents.HEAD):
+            self.put_head(None)
+        if among(contents.LABELLER):
+            self.drop_labeller()
+        listing = among(contents.PICTURES, contents.COPIES)
+        return Damage(names, among(contents.TEXT), among(contents.LABELLER), listing)
 
     def put(self, name: str, suffix: str, write: Callable[[Path], object]) -> None:
         """Store what `write` puts at the path that it is given."""
@@ -51,19 +104,16 @@ class Draft(Files):
         partial = objects / f".{secrets.token_hex(6)}.partial.{suffix}"
         try:
             write(partial)
-            flush(partial)
-            stored = StoredFile(
-                object=f"{file_digest(partial)}.{suffix}", size=partial.stat().st_size
-            )
-            # Replacing an object of the same name also mends it, if it was damaged.
-            partial.replace(objects / stored.object)
+            name_on_disk = f"{file_digest(partial)}.{suffix}"
+            stored = StoredFile(object=name_on_disk, size=partial.stat().st_size)
+            # Servers map objects into memory, and on NFS, replacing a mapped file kills them.
+            if not is_intact(objects / stored.object):
+                flush(partial)
+                partial.replace(objects / stored.object)
         finally:
             partial.unlink(missing_ok=True)
         self.files[name] = stored
         self._checked.add(stored.object)
-
-    def put_file(self, name: str, source: Path) -> None:
-        self.put(name, source.suffix[1:], lambda path: shutil.copyfile(source, path))
 
     def put_array(self, name: str, array: np.ndarray[Any, Any]) -> None:
         self.put(name, "npy", lambda path: np.save(path, array, allow_pickle=False))
@@ -71,9 +121,33 @@ class Draft(Files):
     def put_table(self, name: str, table: pa.Table) -> None:
         self.put(name, "arrow", lambda path: write_arrow(table, path))
 
+    def put_part(self, number: int, part: pa.Table) -> None:
+        self.put_table(part_name(number), part)
+
+    def put_index(self, write: Callable[[Path], object]) -> None:
+        self.put(contents.INDEX, "faiss", write)
+
+    def put_options(self, document: str) -> None:
+        self.put(contents.OPTIONS, "json", lambda path: path.write_text(document, encoding="ascii"))
+
+    def put_static_file(self, position: int, kind: str, source: Path) -> None:
+        name = f"{contents.TEXT}{position}/{kind}"
+        self.put(name, source.suffix[1:], lambda path: shutil.copyfile(source, path))
+
     def put_space(self, space: Space) -> None:
         self.drop("space/")
         for name, array in (("mean", space.mean), ("basis", space.basis), ("hubs", space.hubs)):
             if array is not None:
                 self.put_array(f"space/{name}", array.astype(np.float32))
         self.fields |= {"space_width": space.width, "hub_weight": space.hub_weight}
+
+    def put_head(self, head: wordnet.Head | None) -> None:
+        self.drop(contents.HEAD)
+        if head:
+            self.head_weights, self.head_bias = head.weights, head.bias
+            concepts = {
+                "wnid": head.wnids,
+                "name": [wordnet.shown_name(wnid) for wnid in head.wnids],
+                "person": [wnid in wordnet.person_ids() for wnid in head.wnids],
+            }
+            self.head_concepts = pa.table(concepts)

@@ -12,7 +12,7 @@ from wordsight.errors import NotFound
 from wordsight.storage import addresses
 from wordsight.storage.files import atomic
 
-# Another process may be just taking up a newer version.
+# Recent downloads are kept, as another process may be loading a newer version.
 _SPARED_SECONDS = 3_600
 
 

@@ -1,17 +1,20 @@
 """The two JSON documents of a bundle: a version's manifest, and the pointer."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Self
+from typing import IO, Annotated, Self
 
 import xxhash
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from wordsight.bundle.encoders import EncoderSpec
-from wordsight.display.choices import Recipe
 from wordsight.errors import BadBundle, InvalidInput, NewerBundle
 
-FORMAT = 1
+FORMAT = 2
+POINTER = "current.json"
+# It exists only in a bundle that is written in place, never in a published copy.
+WRITER_LOCK = "writer.lock"
 
 # These become file names, so the patterns are what keeps a manifest inside its bundle.
 VersionId = Annotated[str, Field(pattern=r"^[0-9]{6,}-[0-9a-f]{8}$")]
@@ -33,7 +36,7 @@ class Manifest(BaseModel):
     created: str
     text: list[EncoderSpec] = Field(min_length=1)
     vision: EncoderSpec
-    recipe: Recipe
+    recipe: str
     space_width: int
     hub_weight: float
     pictures: int
@@ -70,8 +73,17 @@ class Manifest(BaseModel):
 class Pointer(BaseModel):
     """The current version and the current list of removed pictures, which move as one."""
 
+    # Otherwise one damaged letter of "removals" would bring every removed picture back.
+    model_config = ConfigDict(extra="forbid")
+
     version: VersionId
     removals: RemovalsId | None = None
+
+    @property
+    def documents(self) -> list[str]:
+        """The files that it points at, by their names in the bundle."""
+        listing = [removals_name(self.removals)] if self.removals else []
+        return [*listing, manifest_name(self.version)]
 
     @property
     def stamp(self) -> str:
@@ -87,19 +99,38 @@ class Pointer(BaseModel):
             raise InvalidInput(f"{stamp!r} is not the name of a version.") from None
 
 
+def manifest_name(version: str) -> str:
+    return f"versions/{version}.json"
+
+
+def removals_name(removals: str) -> str:
+    return f"removals/{removals}.txt"
+
+
 def content_digest(fields: dict[str, JsonValue]) -> str:
     """A checksum of what a manifest holds, whenever and after whichever version it was made."""
     content = {k: v for k, v in fields.items() if k not in ("version", "parent", "created")}
     return xxhash.xxh3_64_hexdigest(json.dumps(content, sort_keys=True).encode())[:8]
 
 
-def file_digest(path: Path) -> str:
+def stream_digest(file: IO[bytes]) -> str:
     digest = xxhash.xxh3_128()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(2**18):
-            digest.update(block)
+    while block := file.read(2**18):
+        digest.update(block)
     return digest.hexdigest()
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb", buffering=0) as file:
+        return stream_digest(file)
+
+
+def is_intact(path: Path) -> bool:
+    """Whether an object exists and has the checksum that it is named for."""
+    with suppress(FileNotFoundError):
+        return file_digest(path) == path.stem
+    return False
+
+
 def damaged(name: str, reason: str) -> BadBundle:
-    return BadBundle(f"{name} is damaged: {reason}. Run `wordsight rollback`, or build it again.")
+    return BadBundle(f"{name} is damaged: {reason}. Build it again, or run `wordsight rollback`.")

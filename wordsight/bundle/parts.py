@@ -5,12 +5,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-PART = "gallery/parts/"
-
-
-def part_name(number: int) -> str:
-    return f"{PART}{number:06d}"
-
 
 def part_schema(width: int) -> pa.Schema:
     # Half precision holds more digits than the encoders compute, at half the size.

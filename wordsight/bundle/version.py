@@ -1,103 +1,92 @@
 """One immutable version, opened for reading."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable
+from copy import copy
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from wordsight.bundle.contents import READ_BY, Contents, StageName
 from wordsight.bundle.location import Location
-from wordsight.bundle.manifest import Manifest, Pointer, StoredFile, damaged, file_digest
-from wordsight.errors import BadBundle
+from wordsight.bundle.manifest import Manifest, Pointer, manifest_name
+from wordsight.bundle.removals import Hashes, Mask, Removals, path_hash
 from wordsight.results import Encoder, Info
-from wordsight.storage.files import read_arrow
 from wordsight.vectors.space import Space
 
 
-class Files:
-    """Named files, each checked against its checksum when it is first used."""
+class Version(Contents):
+    """A manifest's files, together with one list of removals."""
 
-    def __init__(self, location: Location, files: dict[str, StoredFile], title: str) -> None:
-        self.location = location
-        self.files = files
-        self.title = title
-        self._checked: set[str] = set()
-
-    def has(self, name: str) -> bool:
-        return name in self.files
-
-    def names(self, prefix: str) -> Iterator[str]:
-        return (name for name in sorted(self.files) if name.startswith(prefix))
-
-    def path(self, name: str) -> Path:
-        if name not in self.files:
-            raise damaged(self.title, f"it lists no {name}")
-        stored = self.files[name].object
-        try:
-            path = self.location.fetch(f"objects/{stored}")
-            path.stat()
-            if stored not in self._checked and file_digest(path) != path.stem:
-                if self.location.is_url:
-                    path.unlink()
-                raise damaged(self.title, f"{name} (objects/{stored}) does not match its checksum")
-        except FileNotFoundError:
-            if self.is_pruned():
-                raise BadBundle(f"{self.title} was pruned while in use. Start again.") from None
-            raise damaged(self.title, f"{name} (objects/{stored}) is missing") from None
-        self._checked.add(stored)
-        return path
-
-    def is_pruned(self) -> bool:
-        return False
-
-    def array(self, name: str) -> np.ndarray[Any, Any]:
-        """A read-only, memory-mapped array."""
-        return np.asarray(np.load(self.path(name), mmap_mode="r", allow_pickle=False))
-
-    def table(self, name: str) -> pa.Table:
-        """A memory-mapped Arrow table."""
-        return read_arrow(self.path(name))
-
-    def verify(self) -> None:
-        """Check every file now."""
-        for name in self.files:
-            self.path(name)
-
-
-class Version(Files):
-    def __init__(
-        self, location: Location, pointer: Pointer, manifest: Manifest, removed: frozenset[str]
-    ) -> None:
+    def __init__(self, location: Location, pointer: Pointer, manifest: Manifest) -> None:
         super().__init__(location, manifest.files, f"Version {pointer.version} of {location}")
-        self.stamp = pointer.stamp
+        self.pointer = pointer
         self.manifest = manifest
-        self.removed = removed
         self.text, self.vision = manifest.text, manifest.vision
+        self._listing = _Listing()
+
+    @property
+    def stamp(self) -> str:
+        return self.pointer.stamp
+
+    def with_removals_of(self, pointer: Pointer) -> Self:
+        """This version under another pointer's removals. It reads no file, so it cannot fail."""
+        if pointer.removals == self.pointer.removals:
+            return self
+        version = copy(self)
+        version.pointer = Pointer(version=self.pointer.version, removals=pointer.removals)
+        for outdated in ("removed", "present_files"):
+            vars(version).pop(outdated, None)
+        return version
+
+    def for_stage(self, stage: StageName) -> Self:
+        """This version with only the files that a stage may read."""
+        version = copy(self)
+        version.files = {name: self.files[name] for name in self.names(READ_BY[stage])}
+        return version
+
+    def stage_key(self, stage: StageName) -> Hashable:
+        """Equal for two versions from which the stage would load the same, removals aside."""
+        manifest = self.manifest
+        files = tuple((name, self.files[name].object) for name in self.names(READ_BY[stage]))
+        encoders = {"text": tuple(self.text), "vision": self.vision}
+        return files, encoders.get(
+            stage, (*encoders.values(), manifest.recipe, manifest.hub_weight)
+        )
 
     def is_pruned(self) -> bool:
-        manifest = self.location.root / "versions" / f"{self.manifest.version}.json"
+        manifest = self.location.root / manifest_name(self.manifest.version)
         return not (self.location.is_url or manifest.exists())
 
     @cached_property
-    def space(self) -> Space:
-        def part(name: str) -> np.ndarray[Any, Any] | None:
-            return self.array(name) if self.has(name) else None
+    def removed(self) -> Removals:
+        return Removals.read(self.location, self.pointer.removals)
 
-        return Space(
-            self.array("space/mean"),
-            part("space/basis"),
-            part("space/hubs"),
-            self.manifest.hub_weight,
-        )
+    @property
+    def listed_files(self) -> pa.Table:
+        if self._listing.files is None:
+            self._listing.files = super().listed_files
+        return self._listing.files
+
+    @cached_property
+    def present_files(self) -> Mask:
+        """For each row of `listed_files`, whether it has not been removed."""
+        return self.removed.spared(self.listed_files, lambda: self._listing.path_hashes)
+
+    @cached_property
+    def space(self) -> Space:
+        parts = {
+            part: self.array(f"space/{part}") if self.has(f"space/{part}") else None
+            for part in ("basis", "hubs")
+        }
+        return Space(self.array("space/mean"), **parts, hub_weight=self.manifest.hub_weight)
 
     def info(self, devices: dict[str, str]) -> Info:
         manifest = self.manifest
         pictures = manifest.pictures
         if self.removed:
-            ids = self.table("gallery/pictures")["id"].to_pylist()
-            pictures -= len(self.removed.intersection(ids))
+            pictures = len(self.listed_files["id"].filter(self.present_files).unique())
         return Info(
             **manifest.model_dump(
                 include={"format", "created", "labels", "recipe", "credit"}
@@ -109,3 +98,13 @@ class Version(Files):
             image_encoder=Encoder(**manifest.vision.model_dump()),
             devices=devices,
         )
+
+
+class _Listing:
+    """The list of files, mapped once and shared by a version under all its lists of removals."""
+
+    files: pa.Table = None
+
+    @cached_property
+    def path_hashes(self) -> Hashes:
+        return np.fromiter(map(path_hash, self.files["path"].to_pylist()), np.uint64)

@@ -10,7 +10,7 @@ import sys
 from wordsight.cli import commands
 from wordsight.cli.app import app
 from wordsight.cli.output import print_error
-from wordsight.errors import WordsightError
+from wordsight.errors import WordsightError, short_of_memory
 
 for module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{module.name}")
@@ -25,7 +25,8 @@ def main() -> None:
     # Collecting torch's objects at exit would add a second to every command that imports it.
     atexit.register(gc.freeze)
     try:
-        app()
+        with short_of_memory():
+            app()
     except WordsightError as error:
         print_error(str(error))
         sys.exit(error.exit_code)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+import wordsight
+
 app = typer.Typer(
     name="wordsight",
     help="Any word in, the picture that fits out; any picture in, a label and a meaning out.",
@@ -13,6 +15,22 @@ app = typer.Typer(
 )
 study = typer.Typer(help="Rerun the papers' experiments.", no_args_is_help=True)
 app.add_typer(study, name="study", rich_help_panel="Research")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"wordsight {wordsight.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
+
 
 ReadBundle = Annotated[
     str | None,

@@ -12,10 +12,10 @@ from wordsight.jobs.images import pictures_of
 from wordsight.jobs.plan import EXTRA, ScoringPlan
 from wordsight.model.local_stages import local_pipeline, run
 from wordsight.pipeline.outcomes import each, through
-from wordsight.pipeline.protocols import Fields
 from wordsight.requests import LabelQuery, Pair, Search, WordQuery
 from wordsight.results import Labelling
 from wordsight.settings import Settings
+from wordsight.stages.values import Fields
 from wordsight.tables import Batch, as_text
 
 # A row's answer: the fields of each output row that it becomes.

@@ -32,25 +32,21 @@ def linear(inputs: Any, layer: Layer) -> Any:
 
 
 def write_classifier(draft: Draft, classifier: Classifier) -> None:
-    draft.drop("labelling/")
-    for depth, (weights, bias) in enumerate(classifier.layers):
-        draft.put_array(f"labelling/weights/{depth}", weights)
-        draft.put_array(f"labelling/bias/{depth}", bias)
-    draft.put_table("labelling/labels", pa.table({"label": classifier.labels}))
-    draft.put_table("labelling/words", pa.table({"word": classifier.words}))
-    draft.put_array("labelling/word_vectors", classifier.word_vectors)
+    draft.drop_labeller()
+    draft.labeller_weights = {str(n): layer[0] for n, layer in enumerate(classifier.layers)}
+    draft.labeller_biases = {str(n): layer[1] for n, layer in enumerate(classifier.layers)}
+    draft.labeller_labels = pa.table({"label": classifier.labels})
+    draft.labeller_words = pa.table({"word": classifier.words})
+    draft.labeller_word_vectors = classifier.word_vectors
 
 
 def read_classifier(version: Version) -> Classifier | None:
-    depths = range(len(list(version.names("labelling/weights/"))))
-    if not depths:
+    weights, biases = version.labeller_weights, version.labeller_biases
+    if not weights:
         return None
     return Classifier(
-        [
-            (version.array(f"labelling/weights/{depth}"), version.array(f"labelling/bias/{depth}"))
-            for depth in depths
-        ],
-        version.table("labelling/labels")["label"].to_pylist(),
-        version.table("labelling/words")["word"].to_pylist(),
-        version.array("labelling/word_vectors"),
+        [(weights[str(n)], biases[str(n)]) for n in range(len(weights))],
+        version.labeller_labels["label"].to_pylist(),
+        version.labeller_words["word"].to_pylist(),
+        version.labeller_word_vectors,
     )

@@ -14,8 +14,8 @@ from wordsight.vectors.arrays import Array, unit
 PERSON = "person"
 # Fixed, so that a picture's words do not change with the k that is asked for.
 LABELS_IN_A_MEANING = 10
-# Among all words, the nearest to "tench" are "tenon" and "tenrec": a sentence encoder knows little
-# of a rare word but its spelling. So a head's words are sought among its likelier labels.
+# A head's meaning is named only by its likelier labels. A sentence encoder knows a rare word mostly
+# by its spelling, so among all words the nearest to "tench" would be "tenon" and "tenrec".
 LABELS_THAT_CAN_NAME_IT = 50
 
 
@@ -34,18 +34,16 @@ class HeadSource:
     name = "head"
 
     def __init__(self, version: Version, device: Device) -> None:
-        concepts = version.table("head/concepts")
+        concepts = version.head_concepts
         named = zip(concepts["name"].to_pylist(), concepts["person"].to_pylist(), strict=True)
         self.labels = Labels([PERSON if person else name for name, person in named])
-        self._layer = (
-            device.put(version.array("head/weights")),
-            device.put(version.array("head/bias")),
-        )
+        assert version.head_weights is not None
+        self._layer = device.put(version.head_weights), device.put(version.head_bias)
         self._device = device
 
-        experience = version.table("experience/words")
+        experience = version.words
         self._words, self._shown = experience["word"].to_pylist(), experience["shown"].to_pylist()
-        self._language = version.array("experience/language")
+        self._language = version.word_vectors
         row_of = {word.casefold(): row for row, word in enumerate(self._words)}
         rows = np.array([row_of.get(name.casefold(), -1) for name in self.labels.names])
         # Only labels that are words of the experience have a vector.

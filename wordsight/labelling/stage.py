@@ -1,7 +1,6 @@
 """The labelling stage: raw features → labels with probabilities, and a meaning in words."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,23 +11,24 @@ from wordsight.labelling.classifier import read_classifier
 from wordsight.labelling.labellers import HeadSource, TrainedSource
 from wordsight.labelling.ranking import ranked
 from wordsight.settings import Settings
-from wordsight.vectors.arrays import Array
+from wordsight.stages.protocols import LabellingStage
+from wordsight.stages.values import Fields, Sight
 
 # Bounds the (pictures × labels) and (pictures × words) matrices.
 BLOCK = 128
 
 
-class Labeller:
+class Labeller(LabellingStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self.device = choose_device(settings)
         self._encoder = version.manifest.vision.name
         self._source: HeadSource | TrainedSource | None = None
         if classifier := read_classifier(version):
             self._source = TrainedSource(classifier, self.device)
-        elif version.has("head/weights"):
+        elif version.head_weights is not None:
             self._source = HeadSource(version, self.device)
 
-    def label(self, pictures: Sequence[tuple[Array, int, bool]]) -> list[Outcome[dict[str, Any]]]:
+    def label(self, pictures: Sequence[Sight]) -> list[Outcome[Fields]]:
         if self._source is None:
             message = (
                 f"This bundle cannot label pictures yet: its image encoder, {self._encoder}, has "
@@ -43,8 +43,8 @@ class Labeller:
 
 
 def _answers(
-    source: HeadSource | TrainedSource, pictures: Sequence[tuple[Array, int, bool]]
-) -> Iterator[Outcome[dict[str, Any]]]:
+    source: HeadSource | TrainedSource, pictures: Sequence[Sight]
+) -> Iterator[Outcome[Fields]]:
     # Callers may send features of their own, and an overflow must fail only its row.
     with np.errstate(over="ignore", invalid="ignore"):
         readings = list(source.read(np.array([features for features, _, _ in pictures])))

@@ -1,6 +1,6 @@
 """The (word, visual vector) pairs that a map learns from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordsight.vectors.arrays import Array
-from wordsight.vectors.words import balanced, word_hashes, word_key
+from wordsight.vectors.words import balanced, word_hashes
 
 Rows = NDArray[np.intp]
 
@@ -21,7 +21,6 @@ class Source:
     """
 
     concepts: Sequence[str]
-    names: Sequence[tuple[str, ...]]  # of each concept, known to the encoders or not
     visual: Array  # (n_concepts, d_vision): head rows, or the mean features of a label
     owners: Rows  # (n_pairs,): each pair's concept, ascending
     words: Sequence[str]  # (n_pairs,)
@@ -29,17 +28,6 @@ class Source:
 
     def __len__(self) -> int:
         return len(self.words)
-
-    def named(self, words: Iterable[str]) -> set[str]:
-        """The concepts that have one of the words among their names, in any case."""
-        keys = set(map(word_key, words))
-        if not keys:
-            return set()
-        return {
-            concept
-            for concept, names in zip(self.concepts, self.names, strict=True)
-            if not keys.isdisjoint(map(word_key, names))
-        }
 
     def without(self, concepts: set[str]) -> Self:
         if not concepts:
@@ -50,7 +38,6 @@ class Source:
         return replace(
             fewer,
             concepts=[self.concepts[row] for row in rows.tolist()],
-            names=[self.names[row] for row in rows.tolist()],
             visual=self.visual[rows],
             owners=np.searchsorted(rows, fewer.owners),
         )
@@ -74,7 +61,7 @@ class Experience:
         pairs = [word for source in self.sources for word in source.words]
         self._label_pairs = len(labels or ())
         hashes = word_hashes(pairs)
-        # Of spellings that differ in case, a label's stands for all, or else the lower-case one.
+        # Where spellings differ only in case, keep the label's, or else the lower-case one.
         later = [row >= self._label_pairs and not word.islower() for row, word in enumerate(pairs)]
         order = np.argsort(later, kind="stable")
         self.hashes, first = np.unique(hashes[order], return_index=True)

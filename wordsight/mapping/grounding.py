@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wordsight.bundle import Version
+from wordsight.mapping.experience import Rows
 from wordsight.vectors.arrays import Array, unit
 from wordsight.vectors.words import balanced
 
@@ -20,11 +21,12 @@ CHUNK = 64
 class Grounding:
     def __init__(self, version: Version) -> None:
         self._widths = [encoder.width for encoder in version.manifest.text]
-        table = version.table("experience/words")
+        table = version.words
         self._words = table["word"]
         self._hidden = np.flatnonzero(~table["shown"].to_numpy())
-        self._language = version.array("experience/language")
-        self._ranks = Ranks(version) if version.has("mapping/experienced") else None
+        self._language = version.word_vectors
+        experienced = version.experienced_in_vocabulary
+        self._ranks = None if experienced is None else Ranks(version, experienced)
 
     def explain(
         self, texts: Sequence[str | None], language: Array, own_rows: Sequence[int | None]
@@ -65,18 +67,16 @@ class Grounding:
 class Ranks:
     """Where the experienced words fall when a vocabulary is ordered by its cosine to a word."""
 
-    def __init__(self, version: Version) -> None:
+    def __init__(self, version: Version, experienced: Rows) -> None:
         encoders = version.manifest.text
         self._widths = [encoder.width for encoder in encoders]
-        self._experienced = version.array("mapping/experienced")
+        self._experienced = experienced
         self._columns: slice | None = None
-        if version.has("mapping/vocabulary"):
-            vectors = version.array("mapping/vocabulary")
-        else:
+        if (vectors := version.vocabulary) is None:
             static = [encoder.kind for encoder in encoders].index("static")
             start = sum(self._widths[:static])
             self._columns = slice(start, start + self._widths[static])
-            vectors = version.array(f"text/{static}/vectors")[:VOCABULARY_LIMIT]
+            vectors = version.static_vectors(static)[:VOCABULARY_LIMIT]
         self._vectors = np.asarray(vectors, dtype=np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
         self._scales = 1 / np.maximum(lengths, np.float32(1e-12))

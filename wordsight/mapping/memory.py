@@ -41,7 +41,7 @@ class Memory:
     def __call__(self, words: Any) -> tuple[Array, Array]:
         """Unit (n, d_text) → (n, d_vision), and each word's cosine to its nearest neighbour.
 
-        A prediction is the shorter, the less the experience says about its word.
+        A prediction is shorter where the experience says less about its word.
         """
         xp = self._device.xp
         near, rough = self._nearest(words @ self._axes @ self._sketch)
@@ -69,7 +69,7 @@ class Memory:
         return xp.exp(-REACH * distances) + SPIKE * spike
 
     def _noise(self, rough: Any) -> Any:
-        """The last neighbour counts for nothing, so rounding that swaps it changes no answer."""
+        """Fades out the farthest neighbours, so that no answer jumps when one is replaced."""
         xp = self._device.xp
         if self._count == len(self._rows):
             return xp.full_like(rough, 1e-3)
@@ -102,7 +102,7 @@ def ridge(gram: Array, cross: Array, penalty: float) -> Array:
 
 
 def _largest(scores: Array, count: int) -> Rows:
-    """Where the `count` largest scores are. A bound from the maxima of strides spares most work."""
+    """The rows of the `count` largest scores. Most are first ruled out by a cheap lower bound."""
     strides = len(scores) // (8 * count)
     if strides < 4:
         return np.argpartition(scores, -count)[-count:]

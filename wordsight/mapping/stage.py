@@ -1,65 +1,41 @@
 """The mapping stage: language vectors in, predicted visual vectors out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from wordsight.bundle import Version
-from wordsight.devices import Device, choose_device
-from wordsight.display.choices import Recipe
+from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Outcome
-from wordsight.mapping.blend import Blend
 from wordsight.mapping.grounding import Grounding
-from wordsight.mapping.paper import LinearMap
+from wordsight.mapping.recipes import Recipe
 from wordsight.settings import Settings
-from wordsight.vectors.arrays import Array
+from wordsight.stages.protocols import MappingStage
+from wordsight.stages.values import Mapped, Word
 from wordsight.vectors.words import word_hashes
 
-WEIGHTS = "mapping/weights/"
 
-
-def make_map(
-    recipe: Recipe,
-    arrays: Mapping[str, Array],
-    language: Array,
-    widths: Sequence[int],
-    device: Device,
-) -> Callable[[Array], Array]:
-    """A recipe's function from raw language vectors to unit visual vectors."""
-    if recipe == "blend":
-        return Blend(arrays, language, widths, device)
-    return LinearMap(arrays, device)
-
-
-class Mapper:
+class Mapper(MappingStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self._version = version
         self.device = choose_device(settings)
-        arrays = {
-            name.removeprefix(WEIGHTS): version.array(name) for name in version.names(WEIGHTS)
-        }
-        widths = [encoder.width for encoder in version.manifest.text]
-        language = version.array("experience/language")
-        self._map = make_map(version.manifest.recipe, arrays, language, widths, self.device)
-        self._hashes = version.array("mapping/hashes")
+        self._map = Recipe.load(version, self.device)
+        self._hashes = version.word_hashes
 
-    def map(
-        self, words: Sequence[tuple[str | None, Array, bool]]
-    ) -> list[Outcome[tuple[Array, bool, dict[str, Any] | None]]]:
-        texts = [text for text, _, _ in words]
-        language = np.array([vector for _, vector, _ in words], dtype=np.float32)
+    def map(self, words: Sequence[Word]) -> list[Outcome[Mapped]]:
+        texts, vectors, explained = zip(*words, strict=True)
+        language = np.array(vectors, dtype=np.float32)
         predicted = self._map(language)
         rows = self._own_rows(texts)
         explanations = {}
-        if asked := [index for index, (_, _, explain) in enumerate(words) if explain]:
+        if asked := np.flatnonzero(explained).tolist():
             fields = self._grounding.explain(
                 [texts[index] for index in asked], language[asked], [rows[index] for index in asked]
             )
             explanations = dict(zip(asked, fields, strict=True))
         return [
-            (vector, row is not None, explanations.get(index))
+            Mapped(vector, row is not None, explanations.get(index))
             if vector.any()
             else InvalidInput("Nothing in this bundle's experience bears on that. Try other words.")
             for index, (vector, row) in enumerate(zip(predicted, rows, strict=True))

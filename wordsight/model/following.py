@@ -1,35 +1,43 @@
-"""The version that a long-lived process answers from."""
+"""The bundle version that a Model answers from."""
 
-from contextlib import suppress
+import time
 
-from wordsight.bundle import Bundle
-from wordsight.bundle.manifest import Pointer
+from wordsight.bundle import Bundle, Version
 from wordsight.errors import WordsightError
-from wordsight.model.local_stages import local_pipeline
+from wordsight.model.local_stages import LocalStages
 from wordsight.pipeline import Pipeline
 from wordsight.settings import Settings
 
+# Reading a URL's pointer costs a request, and can take long to fail.
+_URL_SECONDS, _OUTAGE_SECONDS = 1, 30
 
-class Loaded:
-    """It stays with one version until that is pruned, but keeps up with removals."""
+
+class Follower:
+    """Keeps one version, under the newest removals. Moves on only if that version is pruned."""
 
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._bundle = bundle
-        self._pipeline = local_pipeline(bundle.open(), settings)
+        self._stages = LocalStages(settings)
+        self._pipeline = self._stages.pipeline(bundle.open())
+        self._next_look = 0.0
 
     def pipeline(self) -> Pipeline:
-        # A bundle that cannot be read just now leaves the loaded version answering. One at a URL
-        # is never pruned, and asking it would add a request to every query.
-        if not self._bundle.location.is_url:
-            with suppress(WordsightError, OSError):
-                self._follow(self._pipeline, self._bundle.pointer())
+        if time.monotonic() >= self._next_look:
+            pause = _URL_SECONDS if self._follow() else _OUTAGE_SECONDS
+            self._next_look = time.monotonic() + pause if self._bundle.location.is_url else 0
         return self._pipeline
 
-    def _follow(self, old: Pipeline, current: Pointer) -> None:
-        wanted = Pointer(version=old.version.manifest.version, removals=current.removals)
-        if old.version.is_pruned():
-            self._pipeline = local_pipeline(self._bundle.open(current.stamp), old.settings)
-        elif wanted.stamp != old.version.stamp:
-            new = local_pipeline(self._bundle.open(wanted.stamp), old.settings)
-            new.stages = old.stages._replace(retrieval=new.stages.retrieval)
-            self._pipeline = new
+    def _follow(self) -> bool:
+        """False if the bundle cannot be read just now. The loaded version then goes on."""
+        try:
+            pointer = self._bundle.pointer()
+            self._use(self._pipeline.version.with_removals_of(pointer))
+            if self._pipeline.version.is_pruned():
+                self._use(self._bundle.open(pointer.stamp))
+        except (WordsightError, OSError):
+            return False
+        return True
+
+    def _use(self, version: Version) -> None:
+        if version is not self._pipeline.version:
+            self._pipeline = self._stages.pipeline(version)

@@ -1,70 +1,83 @@
 """The five stages as objects in this process, each loaded when it is first used."""
 
-import importlib
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, Generic, TypeVar
 
 from wordsight.bundle import Version
 from wordsight.devices import choose_device
 from wordsight.devices.cores import Cores
-from wordsight.pipeline import Pipeline, Stages
+from wordsight.errors import Outcome
+from wordsight.model import loading
+from wordsight.model.loading import Loaded, Loader, S
+from wordsight.pipeline import Pipeline
 from wordsight.settings import Settings
+from wordsight.stages.protocols import Caller, Stages
 
-T = TypeVar("T")
-
-# Named and not imported, so that a query about words never pays for importing torch.
-STAGE_CLASSES = {
-    "text": "TextEmbedder",
-    "vision": "ImageEncoder",
-    "mapping": "Mapper",
-    "retrieval": "Retriever",
-    "labelling": "Labeller",
-}
+A = TypeVar("A")
+B = TypeVar("B")
 
 
-def load_stage(name: str, version: Version, settings: Settings) -> Any:
-    """A stage: it has its protocol's methods, as plain blocking functions."""
-    module = importlib.import_module(f"wordsight.{name}.stage")
-    return getattr(module, STAGE_CLASSES[name])(version, settings)
+class LocalStage(Generic[S]):
+    """Holds the stage that was last loaded, and shares each batch among the cores."""
 
-
-class LocalStage:
-    """Gives a stage the awaitable form that the pipeline expects. It never suspends."""
-
-    def __init__(self, name: str, version: Version, settings: Settings) -> None:
-        self._arguments = name, version, settings
-        self._loaded: tuple[Any, Cores | None] | None = None
+    def __init__(self, loader: Loader[S], settings: Settings) -> None:
+        self._loader = loader
+        self._settings = settings
+        self._loaded: list[Loaded[S]] = []
+        self._cores: Cores | None = None
         self._lock = threading.Lock()
 
-    def __getattr__(self, method: str) -> Callable[[Sequence[Any]], Awaitable[list[Any]]]:
-        async def call(items: Sequence[Any]) -> list[Any]:
-            with self._lock:
-                stage, cores = self._loaded = self._loaded or _load_local(*self._arguments)
-            work = getattr(stage, method)
-            return cores.map(work, items) if cores else work(items)
+    def caller(self, version: Version) -> Caller[S]:
+        async def call(
+            method: Callable[[S, Sequence[A]], list[Outcome[B]]], items: Sequence[A]
+        ) -> list[Outcome[B]]:
+            work = getattr(self._stage(version), method.__name__)
+            return self._cores.map(work, items) if self._cores else work(items)
 
         return call
 
+    def _stage(self, version: Version) -> S:
+        with self._lock:
+            if not self._loaded or self._loaded[0].version is not version:
+                device, settings = choose_device(self._settings), self._settings
+                # The image encoder shares its own batches among the cores.
+                sliced = not device.is_cuda and self._loader is not loading.VISION
+                if sliced:
+                    settings = settings.model_copy(update={"threads": 1})
+                self._loaded = [self._loader.load(version, settings, self._loaded)]
+                self._cores = self._cores or (Cores(device.threads) if sliced else None)
+            return self._loaded[0].stage
 
-def _load_local(name: str, version: Version, settings: Settings) -> tuple[Any, Cores | None]:
-    device = choose_device(settings)
-    # The image encoder shares its own batches among the cores.
-    if device.is_cuda or name == "vision":
-        return load_stage(name, version, settings), None
-    stage = load_stage(name, version, settings.model_copy(update={"threads": 1}))
-    return stage, Cores(device.threads)
+
+class LocalStages:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._text = LocalStage(loading.TEXT, settings)
+        self._vision = LocalStage(loading.VISION, settings)
+        self._mapping = LocalStage(loading.MAPPING, settings)
+        self._retrieval = LocalStage(loading.RETRIEVAL, settings)
+        self._labelling = LocalStage(loading.LABELLING, settings)
+
+    def pipeline(self, version: Version) -> Pipeline:
+        stages = Stages(
+            self._text.caller(version),
+            self._vision.caller(version),
+            self._mapping.caller(version),
+            self._retrieval.caller(version),
+            self._labelling.caller(version),
+        )
+        return Pipeline(version, stages, self._settings)
 
 
 def local_pipeline(version: Version, settings: Settings) -> Pipeline:
-    stages = {name: cast(Any, LocalStage(name, version, settings)) for name in STAGE_CLASSES}
-    return Pipeline(version, Stages(**stages), settings)
+    return LocalStages(settings).pipeline(version)
 
 
-def run(query: Coroutine[Any, Any, T]) -> T:
-    """Finish a local pipeline's coroutine. No event loop is needed, so it works inside one."""
+def run(query: Coroutine[Any, Any, B]) -> B:
+    """Finish a local pipeline's coroutine. It never suspends, so no event loop is needed."""
     try:
         query.send(None)
     except StopIteration as finished:
-        return cast(T, finished.value)
+        return finished.value
     raise RuntimeError("A local stage suspended.")

@@ -10,12 +10,13 @@ from wordsight.bundle import Version
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, WordsightError
 from wordsight.model import inputs
-from wordsight.model.following import Loaded
+from wordsight.model.following import Follower
 from wordsight.model.inputs import PictureLike, is_number, is_text, many
-from wordsight.model.local_stages import STAGE_CLASSES, run
+from wordsight.model.local_stages import run
 from wordsight.requests import Pair, Picture, Request, Term
 from wordsight.results import Failure, ItemT, Response
 from wordsight.settings import Settings
+from wordsight.stages.protocols import Stages
 
 # Pictures held in memory at once.
 _PICTURES_AT_ONCE = 32
@@ -30,11 +31,11 @@ class Model:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._loaded = Loaded(open_bundle(settings), settings)
+        self._follower = Follower(open_bundle(settings), settings)
 
     @property
     def version(self) -> Version:
-        return self._loaded.pipeline().version
+        return self._follower.pipeline().version
 
     def predict(
         self,
@@ -51,7 +52,7 @@ class Model:
         if terms is not None and len(terms):
             summed = [Term.of(text=inputs.as_text(t), weight=w) for t, w in terms.items()]
             request = requests.PredictRequest.of(texts=many(texts), terms=summed, **options)
-            pipeline = self._loaded.pipeline()
+            pipeline = self._follower.pipeline()
             found = run(pipeline.predict(request.queries(self.settings)))
             return Response[results.Prediction](version=pipeline.version.stamp, results=found)
         request = requests.PredictRequest.of(**options)
@@ -122,13 +123,13 @@ class Model:
 
     def thumbnail(self, picture_id: str) -> bytes:
         """A gallery picture as a JPEG."""
-        (data,) = run(self._loaded.pipeline().thumbnails([inputs.as_text(picture_id)]))
+        (data,) = run(self._follower.pipeline().thumbnails([inputs.as_text(picture_id)]))
         if isinstance(data, WordsightError):
             raise data
         return data
 
     def info(self) -> results.Info:
-        return self.version.info(dict.fromkeys(STAGE_CLASSES, choose_device(self.settings).name))
+        return self.version.info(dict.fromkeys(Stages._fields, choose_device(self.settings).name))
 
     def _picture(self, picture: Any) -> Picture:
         return inputs.as_picture(picture, self.settings.max_picture_bytes)
@@ -155,7 +156,7 @@ class Model:
                 echoes = {"text": inputs.shown_text(thing), "path": inputs.path_of(thing)}
                 return result.model_validate(echoes | {"error": Failure.of(error)})
 
-        pipeline, settings = self._loaded.pipeline(), self.settings
+        pipeline, settings = self._follower.pipeline(), self.settings
         size = min(settings.max_items, settings.max_matches // getattr(request, "k", 1) or 1)
         if pictures or request.ITEMS == "pictures":
             size = min(size, _PICTURES_AT_ONCE)

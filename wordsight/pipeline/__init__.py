@@ -1,6 +1,5 @@
 """What each query asks of the five stages, written once for local objects and Serve handles."""
 
-from wordsight.pipeline.protocols import Stages
 from wordsight.pipeline.queries import Pipeline
 
-__all__ = ["Pipeline", "Stages"]
+__all__ = ["Pipeline"]

@@ -4,9 +4,11 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from wordsight.errors import Outcome, WordsightError
+from wordsight.stages.protocols import Caller, Stage
 
 A = TypeVar("A")
 B = TypeVar("B")
+S = TypeVar("S", bound=Stage)
 
 
 async def through(
@@ -16,6 +18,14 @@ async def through(
     sound = [item for item in items if not isinstance(item, WordsightError)]
     answers = iter(await stage(sound) if sound else ())
     return [item if isinstance(item, WordsightError) else next(answers) for item in items]
+
+
+async def ask(
+    stage: Caller[S],
+    method: Callable[[S, Sequence[A]], list[Outcome[B]]],
+    items: Sequence[Outcome[A]],
+) -> list[Outcome[B]]:
+    return await through(lambda sound: stage(method, sound), items)
 
 
 def each(step: Callable[..., Outcome[B]], *columns: Iterable[Any]) -> list[Outcome[B]]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from wordsight.bundle import Version
 from wordsight.errors import InvalidInput, LimitExceeded, Outcome, WordsightError
-from wordsight.pipeline.outcomes import each, through
-from wordsight.pipeline.protocols import Fields, Stages
+from wordsight.pipeline.outcomes import ask, each
 from wordsight.requests import (
     LabelQuery,
     Pair,
@@ -31,6 +30,15 @@ from wordsight.results import (
     Similar,
 )
 from wordsight.settings import Settings
+from wordsight.stages.protocols import (
+    LabellingStage,
+    MappingStage,
+    RetrievalStage,
+    Stages,
+    TextStage,
+    VisionStage,
+)
+from wordsight.stages.values import Fields, Pairing, Probe, Sight, Word
 from wordsight.vectors.arrays import Array, unit
 
 
@@ -49,19 +57,19 @@ class Pipeline:
     async def predict_fields(self, queries: Sequence[WordQuery]) -> list[Outcome[Fields]]:
         """Predictions as plain dicts, for callers that write tables."""
         words = each(
-            lambda query, vector: (None if query.terms else query.text, vector, query.explain),
+            lambda query, vector: Word(None if query.terms else query.text, vector, query.explain),
             queries,
             await self._summed_language(queries),
         )
-        mapped = await through(self.stages.mapping.map, words)
-        probes = each(lambda query, word: (word[0], True, query.search), queries, mapped)
-        found = await through(self.stages.retrieval.search, probes)
+        mapped = await ask(self.stages.mapping, MappingStage.map, words)
+        probes = each(lambda query, word: Probe(word.vector, True, query.search), queries, mapped)
+        found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
         return each(
             lambda query, word, matches: {
-                "seen": word[1],
+                "seen": word.seen,
                 "matches": matches,
-                "explanation": word[2],
-                "vector": word[0].tolist() if query.vectors else None,
+                "explanation": word.explanation,
+                "vector": word.vector.tolist() if query.vectors else None,
             },
             queries,
             mapped,
@@ -70,14 +78,16 @@ class Pipeline:
 
     async def similar(self, queries: Sequence[SimilarQuery]) -> list[Similar]:
         features = await self._features([query.picture for query in queries])
-        probes = each(lambda query, vector: (vector, False, query.search), queries, features)
-        found = await through(self.stages.retrieval.search, probes)
+        probes = each(lambda query, vector: Probe(vector, False, query.search), queries, features)
+        found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
         return _results(Similar, _named("matches", found), _paths(queries))
 
     async def label(self, queries: Sequence[LabelQuery]) -> list[Labelling]:
         features = await self._features([query.picture for query in queries])
-        pictures = each(lambda query, vector: (vector, query.k, query.vectors), queries, features)
-        labelled = await through(self.stages.labelling.label, pictures)
+        pictures = each(
+            lambda query, vector: Sight(vector, query.k, query.vectors), queries, features
+        )
+        labelled = await ask(self.stages.labelling, LabellingStage.label, pictures)
         return _results(Labelling, labelled, _paths(queries))
 
     async def score(self, pairs: Sequence[Pair]) -> list[Score]:
@@ -85,11 +95,11 @@ class Pipeline:
         predicted = dict(zip(texts, await self._map(await self._language(texts)), strict=True))
         shown = [(pair.word, pair.picture) for pair in pairs if pair.picture is not None]
         word_and_picture = each(
-            lambda vector, features: (vector, features),
+            Pairing,
             [predicted[word] for word, _ in shown],
             await self._features([picture for _, picture in shown]),
         )
-        fits = iter(await through(self.stages.retrieval.fit, word_and_picture))
+        fits = iter(await ask(self.stages.retrieval, RetrievalStage.fit, word_and_picture))
         scores = [
             next(fits)
             if pair.word2 is None
@@ -112,19 +122,19 @@ class Pipeline:
         manifest = self.version.manifest
         widths = {"predicted": manifest.space_width, "features": manifest.vision.width}
         probes = each(
-            lambda query, vector: (vector, query.kind == "predicted", query.search),
+            lambda query, vector: Probe(vector, query.kind == "predicted", query.search),
             queries,
             [_array(query.vector, widths[query.kind]) for query in queries],
         )
-        found = await through(self.stages.retrieval.search, probes)
+        found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
         return _results(Matches, _named("matches", found))
 
     async def thumbnails(self, ids: Sequence[str]) -> list[Outcome[bytes]]:
-        return await through(self.stages.retrieval.thumbnails, ids)
+        return await ask(self.stages.retrieval, RetrievalStage.thumbnails, ids)
 
     async def _language(self, texts: Sequence[str]) -> list[Outcome[Array]]:
         cleaned = [clean_text(text, self.settings) for text in texts]
-        return await through(self.stages.text.embed, cleaned)
+        return await ask(self.stages.text, TextStage.embed, cleaned)
 
     async def _summed_language(self, queries: Sequence[WordQuery]) -> list[Outcome[Array]]:
         """Terms are summed before the mapping, so that the sum can lean on other words."""
@@ -138,14 +148,16 @@ class Pipeline:
         ]
 
     async def _map(self, language: Sequence[Outcome[Array]]) -> list[Outcome[Array]]:
-        words = each(lambda vector: (None, vector, False), language)
-        return each(lambda word: word[0], await through(self.stages.mapping.map, words))
+        words = each(lambda vector: Word(None, vector), language)
+        return each(
+            lambda word: word.vector, await ask(self.stages.mapping, MappingStage.map, words)
+        )
 
     async def _features(self, pictures: Sequence[Picture]) -> list[Outcome[Array]]:
         files = [self._sized(picture.data) for picture in pictures if picture.data is not None]
         ids = [picture.id for picture in pictures if picture.id is not None]
-        encoded = iter(await through(self.stages.vision.encode, files))
-        stored = iter(await through(self.stages.retrieval.features, ids))
+        encoded = iter(await ask(self.stages.vision, VisionStage.encode, files))
+        stored = iter(await ask(self.stages.retrieval, RetrievalStage.features, ids))
         width = self.version.manifest.vision.width
         return [
             _array(picture.features, width)

@@ -1,16 +1,17 @@
-"""What is known of each picture: its files, label, thumbnail and features, and who may see it."""
+"""Each picture's paths, labels, thumbnail and features, and which pictures pass a filter."""
 
 import json
 import unicodedata
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property, lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from wordsight.bundle import Version
-from wordsight.bundle.parts import part_features, part_name
+from wordsight.bundle.parts import part_features
 from wordsight.errors import NotFound, Outcome
 from wordsight.retrieval.index import Mask, Rows
 from wordsight.vectors.arrays import Array
@@ -21,7 +22,7 @@ class Selection(NamedTuple):
 
     allowed: Mask | None  # None for all of them
     size: int
-    # For a picture that passes a filter only through a copy under another path or label.
+    # Picture → file, where the picture's first file is removed or filtered out and another passes.
     copies: dict[int, int]
 
 
@@ -29,16 +30,23 @@ class Catalogue:
     """Row n is picture n's first file. Further files of the same pictures follow those rows."""
 
     def __init__(self, version: Version) -> None:
-        self._version = version
-        self._pictures = version.table("gallery/pictures")
-        self._files = pa.concat_tables([self._pictures, version.table("gallery/copies")])
+        self._pictures, self._files = version.pictures, version.listed_files
         self._columns = [self._files[name] for name in ("id", "path", "label", "extra")]
-        self._ids, self._rows = version.array("retrieval/ids"), version.array("retrieval/rows")
-        self._present = np.ones(len(self._pictures), dtype=bool)
-        self._present[[row for row in self._find(version.removed) if row is not None]] = False
+        self._ids, self._rows = version.sorted_ids, version.sorted_id_rows
         self.describe = lru_cache(maxsize=32_768)(self._describe)
+        self._part = lru_cache(maxsize=256)(version.part)
+        self._apply(version.present_files)
+
+    def following(self, version: Version) -> Self:
+        """The same catalogue under another list of removals."""
+        catalogue = copy(self)
+        catalogue._apply(version.present_files)
+        return catalogue
+
+    def _apply(self, present_files: Mask) -> None:
+        self._present_files = present_files
         self.select = lru_cache(maxsize=32)(self._select)
-        self._part = lru_cache(maxsize=256)(lambda number: version.table(part_name(number)))
+        self._present = self.select((), "").allowed
 
     def thumbnail(self, picture_id: str) -> Outcome[bytes]:
         place = self._place(picture_id)
@@ -73,18 +81,18 @@ class Catalogue:
         }
 
     def _select(self, labels: tuple[str, ...], path_prefix: str) -> Selection:
-        allowed, copies = self._present, {}
+        passed, count = self._present_files, len(self._pictures)
         if labels or path_prefix:
-            passed = self._passing(labels, path_prefix)
-            allowed = passed[: len(allowed)].copy()
-            files = (len(allowed) + np.flatnonzero(passed[len(allowed) :])).tolist()
-            ids = self._files["id"].take(pa.array(files, pa.int64())).to_pylist()
+            passed = passed & self._passing(labels, path_prefix)
+        allowed, copies = passed[:count].copy(), {}
+        if not allowed.all():
+            files = (count + np.flatnonzero(passed[count:])).tolist()
+            ids = [self._files["id"][file].as_py() for file in files]
             for file, row in zip(files, self._find(ids), strict=True):
                 if row is not None and not allowed[row]:
                     allowed[row], copies[row] = True, file
-            allowed &= self._present
-        count = int(np.count_nonzero(allowed))
-        return Selection(None if count == len(allowed) else allowed, count, copies)
+        size = int(np.count_nonzero(allowed))
+        return Selection(None if size == count else allowed, size, copies)
 
     def _passing(self, labels: tuple[str, ...], path_prefix: str) -> Mask:
         import pyarrow.compute as pc
@@ -113,6 +121,6 @@ class Catalogue:
 
     def _place(self, picture_id: str) -> tuple[pa.Table, int] | NotFound:
         (row,) = self._find([picture_id])
-        if row is None or not self._present[row]:
+        if row is None or not (self._present is None or self._present[row]):
             return NotFound("The gallery has no picture with that id.")
         return self._part(self._pictures["part"][row].as_py()), self._pictures["row"][row].as_py()

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.vectors.arrays import Array
+from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.space import Space
 
 Rows = np.ndarray[Any, np.dtype[np.int64]]
 Mask = np.ndarray[Any, np.dtype[np.bool_]]
@@ -24,6 +25,18 @@ def extended(vectors: Array, last: Array) -> Array:
     rows = np.zeros((count, (width + 16) // 16 * 16), dtype=np.float32)
     rows[:, :width], rows[:, width] = vectors, last
     return rows
+
+
+def picture_rows(features: Array, space: Space) -> Array:
+    """Raw features → rows of the index: (n, d_vision) → (n, d_index)."""
+    placed = space.place(features)
+    return extended(placed, -space.penalty(placed))
+
+
+def query_rows(vectors: Array, space: Space, *, predicted: bool = True) -> Array:
+    """Predicted vectors, or else raw features → what multiplies the index's rows into scores."""
+    placed = unit(vectors) if predicted else space.place(vectors)
+    return extended(placed, np.full(len(placed), predicted, dtype=np.float32))
 
 
 class Index:
@@ -42,7 +55,7 @@ class Index:
         """
         if self.coarse is None:
             return search(self.faiss, queries, k, allowed)
-        # The fewer rows a filter lets through, and the more are wanted, the more lists it takes.
+        # Search more lists when a filter passes few rows, or when k is large.
         share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
         every = self.coarse.nlist
         lists = int(min(every, self.coarse.nprobe * max(1, k / 10) ** 0.25 / share))
@@ -65,7 +78,7 @@ def search(
     """A large index scans 4-bit codes in that many lists, and re-ranks the best by 8-bit ones."""
     import faiss
 
-    # FAISS holds bare pointers to these, so each keeps a name until the search ends.
+    # FAISS holds bare pointers to these objects, so keep references until the search ends.
     options = scan = faiss.SearchParametersIVF(nprobe=lists) if lists else faiss.SearchParameters()
     if allowed is not None:
         bits = np.packbits(allowed, bitorder="little")

@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from wordsight.bundle import Draft
-from wordsight.retrieval.index import Rows, coarse_index, extended, search
+from wordsight.retrieval.index import Rows, coarse_index, picture_rows, query_rows, search
 from wordsight.retrieval.prototypes import by_typicality
 from wordsight.vectors.arrays import Array
 from wordsight.vectors.space import Space
@@ -25,37 +25,36 @@ def write_index(draft: Draft, features: Features, space: Space, *, indexed: int 
     `indexed` is how many leading rows the draft's index already holds, or None if the space is new.
     """
     exact = len(features) <= EXACT_UP_TO
-    index = None if indexed is None else faiss.read_index(str(draft.path("retrieval/index")))
+    index = None if indexed is None else faiss.read_index(str(draft.index_path))
     if index is None or exact != (coarse_index(index) is None):
         index, indexed = _empty_index(features, space, exact), None
     elif index.ntotal != indexed:
         index.reset()
     facts = {"index": "exact"} if exact else draft.fields.get("retrieval")
-    # Mapped words lie off the pictures' distribution, so it is words that recall is measured with.
+    # Recall is measured with mapped words, which are distributed unlike pictures.
     tuning = _Tuning(space) if indexed is None and not exact else None
     for rows in _index_rows(features[index.ntotal :], space):
         if tuning:
             tuning.see(rows, index.ntotal)
         index.add(rows)
     draft.fields["retrieval"] = tuning.tune(index) if tuning else facts
-    draft.put("retrieval/index", "faiss", lambda path: _write(index, path))
+    draft.put_index(lambda path: _write(index, path))
 
 
 def write_lookup(draft: Draft, picture_ids: list[str]) -> None:
     """Ids in sorted order, so that a server finds one without building a dictionary."""
     ids = np.array(picture_ids, dtype="S")
     order = np.argsort(ids)
-    draft.put_array("retrieval/ids", ids[order])
-    draft.put_array("retrieval/rows", order.astype(np.int32))
+    draft.sorted_ids, draft.sorted_id_rows = ids[order], order.astype(np.int32)
 
 
 def write_typicality(
     draft: Draft, features: Features, members: Mapping[str, Rows], space: Space
 ) -> None:
-    concepts = draft.table("space/concepts")["concept"].to_pylist()
-    groups = [members[concept] for concept in concepts]
-    typical = by_typicality(features, groups, draft.array("space/prototypes"), space)
-    draft.put_array("retrieval/typical", typical.astype(np.int32))
+    """Order each prototype's pictures, if the recipe answers with prototypes."""
+    if (prototypes := draft.prototypes) is not None:
+        groups = [members[concept] for concept in draft.prototype_concepts["concept"].to_pylist()]
+        draft.typical_pictures = by_typicality(features, groups, prototypes, space).astype(np.int32)
 
 
 def _write(index: Any, path: Any) -> None:
@@ -66,8 +65,7 @@ def _write(index: Any, path: Any) -> None:
 
 def _index_rows(features: Features, space: Space) -> Iterator[Array]:
     for start in range(0, len(features), _BLOCK):
-        placed = space.place(features[start : start + _BLOCK])
-        yield extended(placed, -space.penalty(placed))
+        yield picture_rows(features[start : start + _BLOCK], space)
 
 
 def _empty_index(features: Features, space: Space, exact: bool) -> Any:
@@ -88,7 +86,7 @@ class _Tuning:
     def __init__(self, space: Space) -> None:
         assert space.hubs is not None
         words = np.random.default_rng(0).permutation(space.hubs)[:RECALL_WORDS]
-        self._queries = extended(words, np.ones(len(words), dtype=np.float32))
+        self._queries = query_rows(words, space)
         self._best = faiss.ResultHeap(len(words), RECALL_AT, keep_max=True)
 
     def see(self, rows: Array, first: int) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.bundle import Version
 from wordsight.retrieval.index import Mask, Rows
 from wordsight.vectors.arrays import Array
 from wordsight.vectors.space import Space
@@ -14,9 +13,10 @@ _BLOCK = 32_768
 
 
 class Prototypes:
-    def __init__(self, version: Version) -> None:
-        self._prototypes = version.array("space/prototypes")
-        self._prototype_of, self._pictures = version.array("retrieval/typical")
+    def __init__(self, prototypes: Array, typical: Rows) -> None:
+        """`typical` is what `by_typicality` returns."""
+        self._prototypes = prototypes
+        self._prototype_of, self._pictures = typical
         self._unfiltered = self._most_typical(np.ones(len(self._pictures), dtype=bool))
 
     def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Protocol
+from copy import copy
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from wordsight.errors import Outcome
 from wordsight.requests import Search
 from wordsight.retrieval.catalogue import Catalogue, Selection
 from wordsight.retrieval.gpu import on_gpu
-from wordsight.retrieval.index import Index, Mask, Rows, extended
+from wordsight.retrieval.index import Index, Mask, Rows, picture_rows, query_rows
 from wordsight.retrieval.prototypes import Prototypes
 from wordsight.settings import Settings
-from wordsight.vectors.arrays import Array, unit
+from wordsight.stages.protocols import RetrievalStage
+from wordsight.stages.values import Fields, Pairing, Probe
+from wordsight.vectors.arrays import Array
 
 Ranking = list[tuple[int, float]]  # picture and score, best first
 
@@ -24,33 +27,37 @@ class Searcher(Protocol):
     def search(self, queries: Array, k: int, allowed: Mask | None) -> tuple[Array, Rows]: ...
 
 
-class Retriever:
+class Retriever(RetrievalStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self._space = version.space
         self._catalogue = Catalogue(version)
         device = choose_device(settings)
-        index = Index(version.path("retrieval/index"))
+        index = Index(version.index_path)
         self._for_pictures: Searcher = on_gpu(index, device) if device.is_cuda else index
         self._for_words: Searcher = self._for_pictures
-        if version.manifest.recipe == "prototype":
-            self._for_words = Prototypes(version)
+        if (prototypes := version.prototypes) is not None:
+            self._for_words = Prototypes(prototypes, version.typical_pictures)
 
-    def search(
-        self, probes: Sequence[tuple[Array, bool, Search]]
-    ) -> list[Outcome[list[dict[str, Any]]]]:
+    def following(self, version: Version) -> Self:
+        retriever = copy(self)
+        retriever._catalogue = self._catalogue.following(version)
+        return retriever
+
+    def search(self, probes: Sequence[Probe]) -> list[Outcome[list[Fields]]]:
         alike: dict[tuple[bool, Search], list[int]] = defaultdict(list)
         for number, (_, predicted, options) in enumerate(probes):
             alike[predicted, options].append(number)
-        found: dict[int, list[dict[str, Any]]] = {}
+        vectors = [vector for vector, _, _ in probes]
+        found: dict[int, list[Fields]] = {}
         for (predicted, options), numbers in alike.items():
-            vectors = np.stack([probes[number][0] for number in numbers])
-            found.update(zip(numbers, self._matches(vectors, predicted, options), strict=True))
+            stacked = np.stack([vectors[number] for number in numbers])
+            found.update(zip(numbers, self._matches(stacked, predicted, options), strict=True))
         return [found[number] for number in range(len(probes))]
 
-    def fit(self, pairs: Sequence[tuple[Array, Array]]) -> list[Outcome[float]]:
+    def fit(self, pairs: Sequence[Pairing]) -> list[Outcome[float]]:
         predicted, features = (np.stack(column) for column in zip(*pairs, strict=True))
-        placed = self._space.place(features)
-        return _rounded(np.einsum("ij,ij->i", predicted, placed) - self._space.penalty(placed))
+        queries, rows = query_rows(predicted, self._space), picture_rows(features, self._space)
+        return _rounded(np.einsum("ij,ij->i", queries, rows))
 
     def features(self, ids: Sequence[str]) -> list[Outcome[Array]]:
         return [self._catalogue.features(picture_id) for picture_id in ids]
@@ -58,15 +65,12 @@ class Retriever:
     def thumbnails(self, ids: Sequence[str]) -> list[Outcome[bytes]]:
         return [self._catalogue.thumbnail(picture_id) for picture_id in ids]
 
-    def _matches(
-        self, vectors: Array, predicted: bool, options: Search
-    ) -> list[list[dict[str, Any]]]:
+    def _matches(self, vectors: Array, predicted: bool, options: Search) -> list[list[Fields]]:
         selection = self._catalogue.select(options.labels, options.path_prefix)
         if not selection.size:
             return [[] for _ in vectors]
         searcher = self._for_words if predicted else self._for_pictures
-        placed = unit(vectors) if predicted else self._space.place(vectors)
-        queries = extended(placed, np.full(len(placed), predicted, dtype=np.float32))
+        queries = query_rows(vectors, self._space, predicted=predicted)
         if options.one_per_label:
             rankings = self._one_per_label(searcher, queries, options.k, selection)
         else:
@@ -85,7 +89,7 @@ class Retriever:
     def _one_per_label(
         self, searcher: Searcher, queries: Array, k: int, selection: Selection
     ) -> list[Ranking]:
-        """Where an over-fetched list has too few labels, search on without the ones found."""
+        """Fetches more than k. If that finds too few labels, searches again without those found."""
         labels = self._catalogue.label_numbers(selection)
         fetch = 4 * k + 32
         first = _rank(searcher, queries, min(fetch, selection.size), selection.allowed)

@@ -36,7 +36,7 @@ class TextEncoders:
     def create(cls, names: Sequence[str], draft: Draft | None, settings: Settings) -> Self:
         """Load each model, folder, file or gensim:NAME, and record them all in the draft."""
         if draft:
-            draft.drop("text/")
+            draft.drop_text()
         encoders = [_named(name, n, draft, settings) for n, name in enumerate(names)]
         if draft:
             draft.fields["text"] = [encoder.spec.model_dump() for encoder in encoders]
@@ -65,6 +65,24 @@ class TextEncoders:
         return UnknownWord(f'No text encoder of this bundle knows "{word}". {advice}')
 
 
+def restore_static(draft: Draft, settings: Settings) -> None:
+    """Copy the draft's static vectors in again from the cache, where they were converted."""
+    for position, spec in enumerate(draft.text):
+        if spec.kind == "static":
+            folder = settings.cache_dir / "vectors" / spec.revision
+            if not folder.exists():
+                raise InvalidInput(
+                    f"The bundle's copy of {spec.name} is damaged. Name the text encoders again "
+                    "with --text. The bundle is unchanged."
+                )
+            _copy_static(folder, position, draft)
+
+
+def _copy_static(folder: Path, position: int, draft: Draft) -> None:
+    for part, file in PARTS.items():
+        draft.put_static_file(position, part, folder / file)
+
+
 def _named(
     name: str, position: int, draft: Draft | None, settings: Settings
 ) -> SentenceEncoder | StaticVectors:
@@ -72,8 +90,7 @@ def _named(
     if name.startswith(vector_files.GENSIM) or path.is_file():
         spec, folder = vector_files.convert(name, settings.cache_dir)
         if draft:
-            for part, file in PARTS.items():
-                draft.put_file(f"text/{position}/{part}", folder / file)
+            _copy_static(folder, position, draft)
         return StaticVectors(spec, lambda part: folder / PARTS[part])
     if path.suffix.lower() in _VECTOR_SUFFIXES and not path.exists():
         raise InvalidInput(f"There is no file {name}.")
@@ -84,7 +101,7 @@ def _stored(
     stored: Version | Draft, position: int, spec: EncoderSpec, settings: Settings
 ) -> SentenceEncoder | StaticVectors:
     if spec.kind == "static":
-        return StaticVectors(spec, lambda part: stored.path(f"text/{position}/{part}"))
+        return StaticVectors(spec, lambda part: stored.static_file(position, part))
     key = (spec, settings.device, settings.precision, settings.threads)
     encoder = _loaded.get(key) or SentenceEncoder(spec, settings)
     return _loaded.setdefault(key, encoder)

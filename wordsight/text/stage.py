@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from wordsight.bundle import Version
 from wordsight.errors import Outcome
 from wordsight.settings import Settings
+from wordsight.stages.protocols import TextStage
 from wordsight.text.encoders import TextEncoders
 from wordsight.vectors.arrays import Array
 
 
-class TextEmbedder:
+class TextEmbedder(TextStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self._encoders = TextEncoders.open(version, settings)
 

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from wordsight.errors import Unavailable, WordsightError
 
 from ... import logs
 from .. import metrics
 
-# An item that crashes every replica that it meets must not be passed round for ever.
+T = TypeVar("T")
+
+# Bounds the retries of an item that crashes every replica.
 MAX_FAILURES = 3
 
 
@@ -69,17 +71,14 @@ class Hop:
 
 
 class RemoteStage:
-    """A stage's protocol, as the pipeline expects it, held to one version."""
+    """Calls a stage's methods through a hop, on one version of the bundle."""
 
     def __init__(self, hop: Hop, stamp: str) -> None:
         self._hop = hop
         self._stamp = stamp
 
-    def __getattr__(self, method: str) -> Callable[[Sequence[Any]], Awaitable[list[Any]]]:
-        async def call(items: Sequence[Any]) -> list[Any]:
-            started = time.monotonic()
-            answers = await self._hop.ask("call", self._stamp, method, items)
-            metrics.stage_seconds(self._hop.stage).observe(time.monotonic() - started)
-            return answers
-
-        return call
+    async def __call__(self, method: Callable[..., list[T]], items: Sequence[Any]) -> list[T]:
+        started = time.monotonic()
+        answers = await self._hop.ask("call", self._stamp, method.__name__, items)
+        metrics.stage_seconds(self._hop.stage).observe(time.monotonic() - started)
+        return answers

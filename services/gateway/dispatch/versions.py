@@ -1,22 +1,28 @@
-"""Which version of the bundle is served. A new one takes over only after a query has passed."""
+"""Which version of the bundle is served.
+
+A new version takes over only once the stages have loaded it and answered a query. A removal waits
+for neither: from the moment that it is seen, retrieval must answer under it or fail.
+"""
 
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
 from wordsight.bundle import Bundle, Version
+from wordsight.bundle.contents import READ_BY
 from wordsight.bundle.manifest import Pointer
 from wordsight.errors import BadBundle, InvalidInput, NotFound, Unavailable, WordsightError
-from wordsight.pipeline import Pipeline, Stages
+from wordsight.pipeline import Pipeline
 from wordsight.requests import Search, WordQuery
 from wordsight.results import Info, optional
 from wordsight.settings import ServerSettings
+from wordsight.stages.protocols import Stages
 
 from ... import logs
+from ...replica import Placement, stamp_for
 from .. import metrics
 from .hops import Hop, RemoteStage
 
@@ -36,9 +42,12 @@ class ServerInfo(Info):
 class Served:
     """A request holds on to one of these, so that its answer never mixes versions."""
 
-    stamp: str
     pipeline: Pipeline
     info: ServerInfo
+
+    @property
+    def stamp(self) -> str:
+        return self.pipeline.version.stamp
 
 
 class Versions:
@@ -46,9 +55,12 @@ class Versions:
         self._hops = hops
         self._settings = settings
         self._bundle = Bundle(str(settings.bundle), settings)
+        self._pointer: Pointer | None = None  # as it was last read
         self._served: Served | None = None
+        self._placements: dict[str, Placement] = {}
         self._refusal: WordsightError | None = None
-        self._tried = ("", 0.0)
+        self._switching: tuple[str, asyncio.Task[None]] | None = None
+        self._retry_at = 0.0
         self._probe: asyncio.Task[bool] | None = None
         self._probed_at = 0.0
         self.draining = False
@@ -64,18 +76,18 @@ class Versions:
 
     async def start(self) -> None:
         """Wait for a bundle to exist, as on a cluster before its first build, and serve it."""
-        await self._look()
-        while isinstance(self._refusal, NotFound):
-            await asyncio.sleep(self._settings.reload_interval)
+        while True:
             await self._look()
+            if self._switching:
+                await self._switching[1]
+            if not isinstance(self._refusal, NotFound):
+                break
+            await asyncio.sleep(self._settings.reload_interval)
         if self._served is None and self._refusal:
             # A gateway that restarts beside a damaged version finds the old one still loaded.
-            loaded = [set(await hop.ask("stamps")) for hop in self._hops.values()]
-            if not (everywhere := set.intersection(*loaded)):
+            if not (loaded := await self._hops["retrieval"].ask("stamps")):
                 raise self._refusal
-            await self._switch(max(everywhere))
-            self._tried = ("", 0.0)
-            await self._look()  # for the current removals
+            await self._switch(Pointer.from_stamp(max(loaded)))
 
     async def follow(self) -> None:
         while True:
@@ -106,49 +118,89 @@ class Versions:
 
     async def _look(self) -> None:
         try:
-            pointer = await asyncio.to_thread(self._bundle.pointer)
-            if not self._served or pointer.stamp != self._served.stamp:
-                if self._tried[0] == pointer.stamp and time.monotonic() < self._tried[1]:
-                    return
-                await self._adopt(pointer)
-            self._refusal, self._tried = None, ("", 0.0)
+            self._pointer = pointer = await asyncio.to_thread(self._bundle.pointer)
         except (WordsightError, OSError) as error:
-            if str(error) != str(self._refusal):
-                logs.event("error", "A version was refused", reason=str(error))
-            self._refusal = error if isinstance(error, WordsightError) else BadBundle(str(error))
-        metrics.refused.set(self._refusal is not None)
+            self._refuse(error)
+            return
+        if self._served:
+            self._serve(self._served.pipeline.version, self._served.info)
+        if self._served and self._served.pipeline.version.pointer.version == pointer.version:
+            self._stop_switching()
+            if self._served.info.version == self._served.stamp:
+                self._refuse(None)
+        elif (
+            not self._switching
+            or self._switching[0] != pointer.version
+            or (self._switching[1].done() and time.monotonic() > self._retry_at)
+        ):
+            self._stop_switching()
+            self._switching = pointer.version, asyncio.create_task(self._try_switch(pointer))
+        if self._served and self._served.info.version != self._served.stamp:
+            await self._recount(self._served)
 
-    async def _adopt(self, pointer: Pointer) -> None:
+    def _stop_switching(self) -> None:
+        if self._switching:
+            self._switching[1].cancel()
+            self._switching = None
+
+    async def _try_switch(self, pointer: Pointer) -> None:
         try:
-            await self._switch(pointer.stamp)
-        except WordsightError:
-            self._tried = (pointer.stamp, time.monotonic() + RETRY_SECONDS)
-            if self._served:  # a picture that is removed meanwhile must still disappear
-                kept = Pointer.from_stamp(self._served.stamp)
-                if kept.removals != pointer.removals:
-                    await self._switch(kept.model_copy(update={"removals": pointer.removals}).stamp)
-            raise
+            await self._switch(pointer)
+            self._refuse(None)
+        except (WordsightError, OSError) as error:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._refuse(error)
 
-    async def _switch(self, stamp: str) -> None:
-        version = await asyncio.to_thread(self._verified, stamp)
+    async def _switch(self, pointer: Pointer) -> None:
+        version = await asyncio.to_thread(self._verified, pointer.stamp)
+        old = self._served.pipeline.version if self._served else None
+        changed = [s for s in READ_BY if not old or old.stage_key(s) != version.stage_key(s)]
         # No call can name a replica, but several at once spread over them.
-        calls = [hop for hop in self._hops.values() for _ in range(2 * hop.replicas - 1)]
-        replies = await asyncio.gather(*(hop.ask("load", stamp) for hop in calls))
-        loaded = {hop.stage: reply for hop, reply in zip(calls, replies, strict=True)}
-        stages = {name: cast(Any, RemoteStage(hop, stamp)) for name, hop in self._hops.items()}
-        pipeline = Pipeline(version, Stages(**stages), self._settings)
-        await _probe(pipeline)
+        calls = [self._hops[s] for s in changed for _ in range(2 * self._hops[s].replicas - 1)]
+        replies = await asyncio.gather(
+            *(hop.ask("load", stamp_for(hop.stage, pointer)) for hop in calls)
+        )
+        self._placements |= {hop.stage: reply for hop, reply in zip(calls, replies, strict=True)}
+        await _probe(self._pipeline(version))
+        self._serve(version, await asyncio.to_thread(self._describe, version))
 
-        devices = {stage: reply.device for stage, reply in loaded.items()}
-        info = ServerInfo(
-            **dict(await asyncio.to_thread(version.info, devices)),
-            transports={stage: reply.transport for stage, reply in loaded.items()},
+    def _serve(self, version: Version, info: ServerInfo) -> None:
+        """Answer from this version, under the newest removals that have been seen."""
+        version = version.with_removals_of(self._pointer or version.pointer)
+        if not self._served or self._served.stamp != version.stamp:
+            self._served = Served(self._pipeline(version), info)
+            metrics.version.clear()
+            metrics.version.labels(version.stamp).set(1)
+            logs.event("info", "Serving a version", version=version.stamp)
+
+    async def _recount(self, served: Served) -> None:
+        """Bring `info` up to date with a removal that is already in force."""
+        try:
+            info = await asyncio.to_thread(self._describe, served.pipeline.version)
+        except (WordsightError, OSError) as error:
+            self._refuse(error)
+            return
+        if self._served is served:
+            self._served = replace(served, info=info)
+
+    def _refuse(self, error: Exception | None) -> None:
+        if error and str(error) != str(self._refusal):
+            logs.event("error", "A version was refused", reason=str(error))
+        known = error is None or isinstance(error, WordsightError)
+        self._refusal = error if known else BadBundle(str(error))  # type: ignore[assignment]
+        metrics.refused.set(error is not None)
+
+    def _pipeline(self, version: Version) -> Pipeline:
+        stages = {s: RemoteStage(h, stamp_for(s, version.pointer)) for s, h in self._hops.items()}
+        return Pipeline(version, Stages(**stages), self._settings)
+
+    def _describe(self, version: Version) -> ServerInfo:
+        placements = self._placements.items()
+        return ServerInfo(
+            **dict(version.info({stage: each.device for stage, each in placements})),
+            transports={stage: each.transport for stage, each in placements},
             limits={name: getattr(self._settings, name) for name in LIMITS},
         )
-        self._served = Served(stamp, pipeline, info)
-        metrics.version.clear()
-        metrics.version.labels(stamp).set(1)
-        logs.event("info", "Serving a version", version=stamp)
 
     def _verified(self, stamp: str) -> Version:
         version = self._bundle.open(stamp)

@@ -1,16 +1,17 @@
 """`build`, `add`, `remove`, `rollback`, `prune` and `publish`: making and keeping a bundle."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import wordsight
 from wordsight.cli.app import NamedBundle, RayAddress, app
 from wordsight.cli.output import plain
-from wordsight.display.choices import Recipe
+from wordsight.display.lists import some
 
 if TYPE_CHECKING:
-    from wordsight.bundle import Bundle
+    from wordsight.build.update import Report
 
 PANEL = "Keep a gallery"
 
@@ -22,7 +23,7 @@ Source = Annotated[
 ]
 Labels = Annotated[
     str | None,
-    typer.Option(metavar="folders|none|TABLE", help="Where labels come from. At first, none."),
+    typer.Option(metavar="folders|none|TABLE", help="Where labels come from. Default: none."),
 ]
 PerLabel = Annotated[int | None, typer.Option(help="Take at most this many pictures a label.")]
 
@@ -32,7 +33,14 @@ def build(
     source: Source,
     bundle: NamedBundle,
     labels: Labels = None,
-    recipe: Annotated[Recipe | None, typer.Option(help="At first, blend.")] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="How words are mapped to pictures: blend, prototype or exemplar. "
+            "Default: the bundle's last recipe, or blend for a new one.",
+        ),
+    ] = None,
     text: Annotated[
         list[str] | None,
         typer.Option(
@@ -55,38 +63,49 @@ def build(
     ] = None,
     per_label: PerLabel = None,
     min_pictures: Annotated[
-        int | None, typer.Option(help="The paper's recipes need this many a label. At first, 100.")
+        int | None,
+        typer.Option(help="Pictures a label needs in the paper's recipes. Default: 100."),
     ] = None,
     max_pictures: Annotated[
-        int | None, typer.Option(help="The paper's recipes use this many a label. At first, 200.")
+        int | None, typer.Option(help="The most pictures of a label to learn from. Default: 200.")
     ] = None,
     thumbnail_size: Annotated[
-        int | None, typer.Option(help="The longest side, in pixels. At first, 384.")
+        int | None, typer.Option(help="The longest side, in pixels. Default: 384.")
     ] = None,
     credit: Annotated[str | None, typer.Option(help="An attribution to show with answers.")] = None,
-    seed: Annotated[int | None, typer.Option(help="For every random choice. At first, 0.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For every random choice. Default: 0.")] = None,
+    allow_deletions: Annotated[
+        bool,
+        typer.Option(
+            "--allow-deletions", help="Go on even if a linked folder or half the gallery is gone."
+        ),
+    ] = False,
     ray: RayAddress = None,
 ) -> None:
-    """Make a bundle from pictures, or bring one up to date. A bundle remembers its options."""
+    """Make a bundle from pictures, or bring one up to date.
+
+    A bundle remembers its options, so the defaults below apply only to a new one.
+    """
     from wordsight.tables import read_words
 
-    _update(
-        bundle,
+    report = wordsight.Gallery(bundle).build(
         source,
-        labels,
+        labels=labels,
         recipe=recipe,
         text=text,
         vision=vision,
-        hold_out=hold_out and read_words(hold_out),
-        vocabulary=vocabulary and read_words(vocabulary),
+        hold_out=read_words(hold_out) if hold_out else None,
+        vocabulary=read_words(vocabulary) if vocabulary else None,
         per_label=per_label,
         min_pictures=min_pictures,
         max_pictures=max_pictures,
         thumbnail_size=thumbnail_size,
         credit=credit,
         seed=seed,
-        ray_address=ray,
+        allow_deletions=allow_deletions,
+        ray=ray,
     )
+    _print_report(report)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -100,10 +119,9 @@ def add(
     ] = False,
     ray: RayAddress = None,
 ) -> None:
-    """Add pictures to a bundle."""
-    _update(
-        bundle, source, labels, adding=True, restore=restore, per_label=per_label, ray_address=ray
-    )
+    """Add pictures to a bundle, or give those that it has new labels and columns."""
+    gallery = wordsight.Gallery(bundle)
+    _print_report(gallery.add(source, labels=labels, per_label=per_label, restore=restore, ray=ray))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -114,16 +132,21 @@ def remove(
     ],
     bundle: NamedBundle,
 ) -> None:
-    """Stop serving pictures, for good: no rollback or later build brings them back."""
-    from wordsight.build import removal
+    """Stop serving pictures. No rollback or later build brings them back.
 
-    print(f"Pictures removed: {removal.remove(_open(bundle), pictures):,}.")
+    A path removes that path alone. An id removes every path that holds the picture.
+    """
+    removed = wordsight.Gallery(bundle).remove(pictures)
+    print(f"Pictures removed: {removed.pictures:,}.")
+    if removed.remaining:
+        print(plain(f"Paths removed: {some(removed.paths)}."))
+        print(plain(f"The same pictures remain at: {some(removed.remaining)}."))
 
 
 @app.command(rich_help_panel=PANEL)
 def rollback(bundle: NamedBundle) -> None:
     """Go back to the previous version."""
-    print(f"The current version is now {_open(bundle).rollback()}.")
+    print(f"The current version is now {wordsight.Gallery(bundle).rollback()}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -132,7 +155,7 @@ def prune(
     keep: Annotated[int, typer.Option(min=1, help="Versions to keep, with the current one.")] = 2,
 ) -> None:
     """Delete old versions and unfinished builds. --keep 1 erases removed pictures too."""
-    versions, size = _open(bundle, erased=keep == 1).prune(keep)
+    versions, size = wordsight.Gallery(bundle).prune(keep)
     print(f"Versions deleted: {versions:,}, freeing {size / 1e6:,.1f} MB.")
 
 
@@ -142,40 +165,21 @@ def publish(
     bundle: NamedBundle,
 ) -> None:
     """Copy the current version to a URL, from which servers can read it."""
-    print(f"Published version {_open(bundle, erased=True).copy_to(url)}.")
+    print(f"Published version {wordsight.Gallery(bundle).publish(url)}.")
 
 
-def _open(address: str, *, erased: bool = False) -> "Bundle":
-    """With `erased`, its current version holds nothing of a removed picture."""
-    from wordsight.bundle import Bundle
-    from wordsight.settings import read_settings
-
-    settings = read_settings()
-    bundle = Bundle(address, settings)
-    if erased:
-        from wordsight.build.removal import erase_removed
-
-        erase_removed(bundle, settings)
-    return bundle
-
-
-def _update(bundle: str, source: str, labels: str | None, **options: Any) -> None:
-    from wordsight.build.update import update
-    from wordsight.settings import read_settings
-
-    given = {name: value for name, value in options.items() if value is not None}
-    if labels:
-        given["labels"] = {"none": None, "folder": "folders", "folders": "folders"}.get(
-            labels.lower(), labels
-        )
-    report = update(_open(bundle), source, read_settings(), **given)
+def _print_report(report: "Report") -> None:
     for path, reason in report.skipped:
         typer.echo(plain(f"Skipped {path}: {reason}"), err=True)
+    for path in report.lost:
+        typer.echo(plain(f"Lost {path}: its stored picture was damaged. Add it again."), err=True)
     counts = {
         "new": report.new,
+        "updated": report.updated,
+        "lost": len(report.lost),
         "gone": report.gone,
         "unreadable": len(report.skipped),
-        "left out because they were removed": report.withheld,
+        "left out because they were removed (`add --restore` brings them back)": report.withheld,
     }
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     print(f"Version {report.version} has {report.pictures:,} pictures ({changes or 'none new'}).")

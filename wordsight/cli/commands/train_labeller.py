@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import wordsight
 from wordsight.cli.app import AsJson, NamedBundle, Seed, app
 from wordsight.cli.output import plain
 from wordsight.labelling.presets import DEFAULT_BETA, PresetName
@@ -46,10 +47,7 @@ def train_labeller(
     as_json: AsJson = False,
 ) -> None:
     """Learn a labelled gallery's own labels, and publish a version that answers with them."""
-    from wordsight.build import labeller
-
-    version = labeller.train_labeller(
-        bundle,
+    version = wordsight.Gallery(bundle).train_labeller(
         preset=preset,
         beta=beta,
         groups=groups,

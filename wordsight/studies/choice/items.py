@@ -100,7 +100,7 @@ def _from_norms(
     model: Model, norms: Norms, plan: ItemOptions, rng: np.random.Generator, summary: Summary
 ) -> tuple[list[Row], Selection]:
     nouns = norms.nouns()
-    if plan.design == "factorial" and not model.version.has("mapping/experienced"):
+    if plan.design == "factorial" and model.version.experienced_in_vocabulary is None:
         raise InvalidInput(
             "The factorial design counts visual neighbours among a word's 50 nearest, and this "
             "bundle has no vocabulary to find them in. Use --design bins, which needs none, or "
@@ -189,10 +189,12 @@ def _store(
         return name
 
     version = model.version
-    listed = version.table("gallery/pictures").select(["id", "path"]).to_pydict()
-    paths = dict(zip(listed["id"], listed["path"], strict=True))
+    listed = version.listed_files.filter(version.present_files).select(["id", "path"]).to_pydict()
+    paths: dict[str, str] = {}
+    for each, path in zip(listed["id"], listed["path"], strict=True):
+        paths.setdefault(each, path)
     predicted = [item["predicted"] for item in items]
-    controls = pairs.controls([i for i in paths if i not in version.removed], predicted, rng)
+    controls = pairs.controls(list(paths), predicted, rng)
     summary.say(
         f"Different pictures: {len(set(predicted)):,} predicted, {len(set(controls)):,} controls."
     )

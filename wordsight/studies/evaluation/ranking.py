@@ -1,13 +1,14 @@
-"""Where a fitted recipe ranks each word's own pictures, by exact search."""
+"""Where a fitted recipe ranks each word's own pictures, by the scores that retrieval gives."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.build.collection import Collection
-from wordsight.build.recipes import Fitted
-from wordsight.retrieval.prototypes import by_typicality
+from wordsight.bundle.collection import Collection
+from wordsight.mapping.recipes import Fitted
+from wordsight.retrieval.index import Rows, picture_rows, query_rows
+from wordsight.retrieval.prototypes import Prototypes, by_typicality
 from wordsight.studies.evaluation.truth import Question
 from wordsight.vectors.arrays import Array
 
@@ -15,8 +16,8 @@ SHOWN = 3
 
 
 class Answer(NamedTuple):
-    # Among labels, each placed by its best picture, so that a recipe that answers with one
-    # picture a label compares with the others. A picture without a label stands alone.
+    # The rank among labels, each represented by its best picture, so that recipes that answer with
+    # one picture a label can be compared with the rest. An unlabelled picture counts as a label.
     rank: float
     beats_random: float  # the share of (own, other) pairs of pictures that the own one wins
     best: list[int]  # the first few pictures
@@ -24,34 +25,31 @@ class Answer(NamedTuple):
 
 class Ranker:
     def __init__(self, fitted: Fitted, gallery: Collection, questions: Sequence[Question]) -> None:
-        space, features = fitted.space, gallery.features
-        self._map = fitted.map
-        self._pictures = np.empty((len(features), space.width), dtype=np.float32)
-        for start in range(0, len(features), 8192):
-            self._pictures[start : start + 8192] = space.place(features[start : start + 8192])
-        self._penalty = space.penalty(self._pictures)
+        self._space, features = fitted.space, gallery.features
+        blocks = (features[start : start + 8192] for start in range(0, len(features), 8192))
+        self._rows = np.concatenate([picture_rows(block, fitted.space) for block in blocks])
         self._groups = np.arange(len(features))
         for number, question in enumerate(questions):
             self._groups[question.pictures] = -1 - number
         self._prototypes = None
-        self._candidates = np.arange(len(features))
         if fitted.prototypes:
-            concepts, self._prototypes = fitted.prototypes
-            members = gallery.members()
-            groups = [members[concept] for concept in concepts]
-            prototype, picture = by_typicality(features, groups, self._prototypes, space)
-            self._candidates = picture[np.unique(prototype, return_index=True)[1]]
+            (concepts, vectors), members = fitted.prototypes, gallery.members()
+            typical = by_typicality(features, [members[c] for c in concepts], vectors, fitted.space)
+            self._prototypes = Prototypes(vectors, typical)
 
-    def answers(self, questions: Sequence[Question], language: Array) -> Iterator[Answer]:
+    def answers(self, questions: Sequence[Question], predicted: Array) -> Iterator[Answer]:
         for start in range(0, len(questions), 64):
-            predicted = self._map(language[start : start + 64])
-            fits = predicted @ self._pictures.T - self._penalty
-            scores = fits if self._prototypes is None else predicted @ self._prototypes.T
-            yield from map(self._answer, questions[start : start + 64], fits, scores)
+            queries = query_rows(predicted[start : start + 64], self._space)
+            scores = fits = queries @ self._rows.T
+            pictures = np.broadcast_to(np.arange(len(self._rows)), fits.shape)
+            if self._prototypes:
+                scores, pictures = self._prototypes.search(queries, len(self._rows), None)
+            yield from map(self._answer, questions[start : start + 64], fits, scores, pictures)
 
-    def _answer(self, question: Question, fits: Array, scores: Array) -> Answer:
-        groups = self._groups[self._candidates]
-        right = np.isin(self._candidates, question.pictures)
+    def _answer(self, question: Question, fits: Array, scores: Array, pictures: Rows) -> Answer:
+        """`fits` scores every picture. `scores` is for `pictures`, those that can be answers."""
+        groups = self._groups[pictures]
+        right = np.isin(pictures, question.pictures)
         rank = np.inf
         if right.any():
             # A tie counts against the word.
@@ -59,5 +57,5 @@ class Ranker:
         own, others = np.sort(fits[question.pictures]), np.delete(fits, question.pictures)
         lost = np.searchsorted(own, others, "left") + np.searchsorted(own, others, "right")
         top = np.argpartition(-scores, min(SHOWN, len(scores) - 1))[:SHOWN]
-        best = self._candidates[top[np.argsort(-scores[top])]]
+        best = pictures[top[np.argsort(-scores[top])]]
         return Answer(rank, 1 - float(lost.mean()) / (2 * len(own)), best.tolist())

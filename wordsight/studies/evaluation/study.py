@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from wordsight.build.collection import read_collection, read_head
+from wordsight.build.learning import gather
 from wordsight.build.options import BuildOptions
-from wordsight.build.recipes import Fitted, Learner
 from wordsight.bundle import Version
+from wordsight.bundle.collection import read_collection
 from wordsight.display.progress import progress
 from wordsight.errors import InvalidInput
+from wordsight.mapping import recipes
+from wordsight.mapping.recipes import Fitted, Recipe
+from wordsight.mapping.recipes.paper import LeastSquares
 from wordsight.settings import Settings
 from wordsight.studies.evaluation import measures, strict
 from wordsight.studies.evaluation.measures import Condition, Evaluation, Pairs, Retrieval
@@ -21,8 +24,7 @@ from wordsight.text.encoders import TextEncoders
 from wordsight.vectors.arrays import Array, unit
 from wordsight.vectors.words import balanced, word_hashes
 
-# least-squares is the paper's method on blend's experience, the head's rows.
-RECIPES = ("blend", "least-squares", "prototype", "exemplar")
+RECIPES = {"blend": recipes.Blend, "least-squares": LeastSquares} | recipes.RECIPES
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,8 @@ class Study:
         if plan.min_pictures:
             options = options.model_copy(update={"min_pictures": plan.min_pictures})
         self._text = TextEncoders.open(version, settings)
-        self._learner = Learner(
-            self.gallery, read_head(version), self._text, options, settings.cache_dir
-        )
+        self._material = gather(version, self.gallery, self._text, options, settings)
+        self._held_by_bundle = self._material.named(options.hold_out)
         self._notes: list[str] = []
         self._unknown: dict[str, None] = {}
         self.questions, self._language = self._asked(self._labels if self._labels[1:] else [])
@@ -67,11 +68,11 @@ class Study:
         folds = min(plan.folds, len(self.questions))
         held = self._held_out(folds) if folds else {}
         own = self.version.manifest.recipe
-        recipes = list(dict.fromkeys(plan.recipes or (own, *RECIPES)))
+        names = list(dict.fromkeys(plan.recipes or (own, *RECIPES)))
         results: list[Retrieval] = []
-        whole: dict[str, Fitted] = {}
-        with progress("Fitting", len(recipes) * (1 + len(held) * folds)) as advance:
-            for recipe in recipes:
+        whole: dict[str, tuple[Recipe, Fitted]] = {}
+        with progress("Fitting", len(names) * (1 + len(held) * folds)) as advance:
+            for recipe in names:
                 try:
                     fitted, found = self._fit(recipe), []
                     advance(1)
@@ -81,7 +82,7 @@ class Study:
                 except InvalidInput as error:
                     if plan.recipes or recipe == own:
                         raise
-                    if self._learner.head if recipe == "least-squares" else self._learner.members:
+                    if self._material.head if recipe == "least-squares" else self._material.members:
                         self._notes.append(f"No {recipe} figures. {error}")
                     continue
                 if self.questions:
@@ -121,14 +122,13 @@ class Study:
         """For each condition, the concepts that each fold leaves out."""
         parts = [self.questions[fold::folds] for fold in range(folds)]
         unseen = [
-            self._learner.held_out([name for question in part for name in question.names])
+            self._material.named([name for question in part for name in question.names])
             | {question.concept for question in part}
             for part in parts
         ]
         if self._hyponyms is None:
             return {"unseen": unseen}
-        head = self._learner.head
-        concepts = [*(head.wnids if head else ()), *self._learner.members]
+        concepts = self._material.concepts
         mentions = strict.mentions([question.word for question in self.questions], concepts)
         wider = [
             held.union(strict.descendants(held, self._hyponyms), *(mentions[q.word] for q in part))
@@ -136,15 +136,13 @@ class Study:
         ]
         return {"unseen": unseen, "strict": wider}
 
-    def _fit(self, recipe: str, concepts: Iterable[str] = ()) -> Fitted:
-        words = self._learner.options.hold_out
-        if recipe == "least-squares":
-            return self._learner.least_squares(words, concepts)
-        return self._learner.fit(recipe, words, concepts)  # type: ignore[arg-type]
+    def _fit(self, recipe: str, concepts: Iterable[str] = ()) -> tuple[Recipe, Fitted]:
+        return RECIPES[recipe].fit(self._material, self._held_by_bundle.union(concepts))
 
-    def _answers(self, fitted: Fitted, part: slice) -> list[Answer]:
+    def _answers(self, fit: tuple[Recipe, Fitted], part: slice) -> list[Answer]:
+        recipe, fitted = fit
         ranker = Ranker(fitted, self.gallery, self._labels)
-        return list(ranker.answers(self.questions[part], self._language[part]))
+        return list(ranker.answers(self.questions[part], recipe(self._language[part])))
 
     def _cross_validate(self, recipe: str, condition: Condition, held: list[set[str]]) -> Retrieval:
         folds = len(held)
@@ -155,14 +153,14 @@ class Study:
         answers = [parts[row % folds][row // folds] for row in range(len(self.questions))]
         return measures.retrieval(recipe, condition, answers, self.plan.seed)
 
-    def _correlate(self, ratings: Ratings, whole: dict[str, Fitted]) -> Pairs:
+    def _correlate(self, ratings: Ratings, whole: dict[str, tuple[Recipe, Fitted]]) -> Pairs:
         words, rows = np.unique(np.array([ratings.first, ratings.second]), return_inverse=True)
         language, known = self._embed(words.tolist())
         kept = known[rows].all(axis=0)
         if kept.sum() < 3:
             raise InvalidInput("The bundle's text encoders know fewer than three of the pairs.")
         widths = self._text.widths
-        vectors = {recipe: fitted.map(language) for recipe, fitted in whole.items()}
+        vectors = {name: recipe(language) for name, (recipe, _) in whole.items()}
         parts = np.split(language, np.cumsum(widths)[:-1], axis=1)
         for spec, part in zip(self._text.specs, parts, strict=True):
             vectors[f"text alone: {spec.name}"] = unit(part)
@@ -170,7 +168,7 @@ class Study:
             vectors["text alone: all encoders"] = balanced(language, widths)
         first, second = rows[:, kept]
         scores = np.array(ratings.scores)[kept].tolist()
-        learnt = next(iter(whole.values())).experience.hashes
+        learnt = next(iter(whole.values()))[1].experience.hashes
         return Pairs(
             count=len(scores),
             seen=round(float(np.isin(word_hashes(words[known]), learnt).mean()), 4),

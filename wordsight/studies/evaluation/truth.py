@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordsight import wordnet
-from wordsight.build.collection import Collection
+from wordsight.bundle.collection import Collection
 from wordsight.errors import InvalidInput
 from wordsight.mapping.experience import Rows
 from wordsight.pictures.entries import Entry

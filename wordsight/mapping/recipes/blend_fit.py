@@ -1,15 +1,14 @@
 """Fitting blend: its space, a memory for each source of experience, and their shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wordsight.devices import Device
 from wordsight.mapping.axes import covariance_powers
-from wordsight.mapping.blend import Blend
 from wordsight.mapping.experience import Experience, Rows, Source
+from wordsight.mapping.material import Material
 from wordsight.mapping.memory import fit_memory, ridge
 from wordsight.vectors.arrays import Array, unit
 from wordsight.vectors.space import Space
@@ -17,15 +16,19 @@ from wordsight.vectors.space import Space
 # Pictures are multiplied by their covariance to the power −WHITENING. A head row is a linear
 # detector, so it takes the inverse of that, and its product with a picture is unchanged.
 WHITENING = 0.3
-# A small gallery's mean and covariance lean on a reference, as if on so many more pictures.
+# The mean and the covariance shrink toward a reference, which counts as this many pictures.
 MEAN_PRIOR, COVARIANCE_PRIOR = 4, 100
 HEAD_WHITENING = 0.25
-# A word stands less for a concept whose first name it is not.
+# Weight of a concept's later synonyms, relative to its first name.
 LATER_NAME = 0.4
 HUB_WEIGHT = 0.4
 HEAD_SHARES = (0.5, 0.65, 0.35, 0.8, 0.2, 0.9, 0.1)
-# With fewer labels, held-out accuracy is noise, and the sources share alike.
+# With fewer labels, held-out accuracy is noise, so the head and the labels get equal shares.
 ENOUGH_LABELS = 50
+SPACE_SAMPLE = 20_000
+
+# (weights, the experience's words, other words) → their predictions by the head, and by the labels
+Predict = Callable[[Mapping[str, Any], Array, Array], tuple[Array, Array]]
 
 
 def fit_space(features: Array, head_rows: Array | None) -> tuple[Space, Array]:
@@ -33,7 +36,7 @@ def fit_space(features: Array, head_rows: Array | None) -> tuple[Space, Array]:
     total = features.sum(axis=0)
     reference = np.zeros_like(total)
     if head_rows is not None:
-        # What moves every logit alike tells no concept from another, so it is mean, not content.
+        # The mean head row raises all logits equally, so treat that direction as part of the mean.
         common = unit(head_rows.mean(axis=0))
         reference = (total @ common) / len(features) * common
     mean = (total + MEAN_PRIOR * reference) / (len(features) + MEAN_PRIOR)
@@ -43,9 +46,12 @@ def fit_space(features: Array, head_rows: Array | None) -> tuple[Space, Array]:
 
 
 def fit_blend(
-    experience: Experience, space: Space, to_space: Array, widths: Sequence[int], seed: int
+    material: Material, experience: Experience, predict: Predict
 ) -> tuple[Space, dict[str, Any]]:
-    """The weights that `Blend` reads, and the space with the weight of hubness set."""
+    """The space, and the weights that `Blend` reads."""
+    features = material.gallery.features
+    sample = features[material.sample(len(features), SPACE_SAMPLE)].astype(np.float32)
+    space, to_space = fit_space(sample, material.head.weights if material.head else None)
     head, labels, language = experience.head, experience.labels, experience.language
     share = 0.5 if head and labels else float(bool(head))
     arrays: dict[str, Any] = {"head_share": np.array([share], dtype=np.float32)}
@@ -57,14 +63,16 @@ def fit_blend(
     if labels:
         rows, values = _by_word(labels, experience.rows(labels), space.place(labels.visual))
         if head and len(rows) >= ENOUGH_LABELS:
-            arrays["head_share"][0] = _best_share(arrays, language, rows, values, widths, seed)
+            arrays["head_share"][0] = _best_share(
+                arrays, language, rows, values, predict, material.seed
+            )
         arrays |= _within("labels", fit_memory(language, rows, values)[0])
     return replace(space, hub_weight=HUB_WEIGHT), arrays
 
 
 def _head_rows(weights: Array) -> Array:
     """Centred, of length 1, and with the few directions that most rows share turned down."""
-    # A head's only remaining row has no mean to be told from.
+    # Centring a single row would leave zeros.
     rows = unit(weights - weights.mean(axis=0) * (len(weights) > 1))
     return unit(rows @ covariance_powers(rows, [-HEAD_WHITENING], 0.05)[0])
 
@@ -81,7 +89,7 @@ def _by_word(source: Source, pair_rows: Rows, visual: Array) -> tuple[Rows, Arra
 
 
 def _gist(gram: Array, cross: Array, words: int) -> Array:
-    """A strongly regularised ridge map, evened out so that no few directions rule it."""
+    """A strongly regularised ridge map, with its singular values flattened."""
     left, values, right = np.linalg.svd(ridge(gram, cross, words / 500), full_matrices=False)
     return (left * np.sqrt(values / values[0])) @ right
 
@@ -91,15 +99,14 @@ def _best_share(
     language: Array,
     rows: Rows,
     values: Array,
-    widths: Sequence[int],
+    predict: Predict,
     seed: int,
 ) -> float:
-    """The head's share under which held-out labels best find their own pictures among theirs."""
+    """The head's share with which held-out labels rank their own pictures highest."""
     order = np.random.default_rng(seed).permutation(len(rows))
     held, kept = np.split(order, [min(len(rows) // 4, 500)])
     trial = arrays | _within("labels", fit_memory(language, rows[kept], values[kept])[0])
-    blend, words = Blend(trial, language, widths, Device()), language[rows[held]]
-    by_head, by_labels = blend.from_head(words), blend.from_labels(words)[0]
+    by_head, by_labels = predict(trial, language, language[rows[held]])
 
     def reciprocal_rank(share: float) -> float:
         scores = (share * by_head + (1 - share) * by_labels) @ values[held].T

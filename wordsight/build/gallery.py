@@ -1,0 +1,176 @@
+"""The library's writing face."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from wordsight.build.options import BuildKeywords, SourceKeywords
+from wordsight.build.removal import Removed, erase_removed, remove
+from wordsight.bundle import Bundle, Version
+from wordsight.bundle.store import Pruned
+from wordsight.bundle.upload import upload
+from wordsight.errors import InvalidInput
+from wordsight.labelling.presets import DEFAULT_BETA, PresetName
+from wordsight.settings import read_settings
+
+if TYPE_CHECKING:
+    from wordsight.build.update import Report
+
+PathLike = str | os.PathLike[str]
+
+
+class Gallery:
+    """Makes and changes a bundle. `wordsight.load` reads one.
+
+        gallery = wordsight.Gallery("gallery")
+        gallery.build("photos", labels="folders")
+
+    Readers see each change whole or not at all, and a second writer waits for the first.
+
+    Args:
+        bundle: The bundle's folder. It need not exist before the first `build`.
+        device: "cpu" or "cuda". The default is a GPU if there is one.
+    """
+
+    def __init__(self, bundle: PathLike, *, device: str | None = None) -> None:
+        self._settings = read_settings(device=device)
+        self._bundle = Bundle(os.fspath(bundle), self._settings)
+
+    def build(
+        self,
+        source: PathLike,
+        *,
+        allow_deletions: bool = False,
+        ray: str | None = None,
+        **options: Unpack[BuildKeywords],
+    ) -> "Report":
+        """Make the gallery mirror a source. Pictures that `add` brought from elsewhere stay.
+
+        The bundle remembers every option but the first two. One that is left out, or None, keeps
+        its last value.
+
+        Args:
+            source: A folder, archive, table of paths or Parquet file, or its URL.
+            allow_deletions: Go on even if over half of the gallery, or a linked folder, is gone.
+            ray: The address of a Ray cluster to encode on.
+            labels: "folders", "none", or the path of a table of labels.
+            per_label: Take at most this many pictures of each label.
+            recipe: How words are mapped to pictures. See docs/recipes.md.
+            text: Sentence encoders or files of word vectors.
+            vision: An image encoder's name or folder.
+            hold_out: Words that the recipe must not learn.
+            vocabulary: The words that explanations rank.
+            min_pictures: The paper's recipes need this many pictures of a label.
+            max_pictures: At most this many pictures of a label are learnt from.
+            thumbnail_size: The longer side of a thumbnail, in pixels.
+            credit: An attribution to show with answers.
+            seed: For every random choice.
+
+        Returns:
+            The new version, and counts of what came, went and could not be read.
+        """
+        return self._update(source, options, allow_deletions=allow_deletions, ray_address=ray)
+
+    def add(
+        self,
+        source: PathLike,
+        *,
+        restore: bool = False,
+        ray: str | None = None,
+        **options: Unpack[SourceKeywords],
+    ) -> "Report":
+        """Add a source's pictures. One that is already there takes the new label and columns.
+
+        Args:
+            source: As for `build`, like `ray`, `labels` and `per_label`.
+            restore: Bring back those of the source's pictures that were removed.
+        """
+        return self._update(source, options, adding=True, restore=restore, ray_address=ray)
+
+    def remove(self, pictures: PathLike | Iterable[PathLike]) -> Removed:
+        """Stop serving pictures. No rollback or later build brings them back.
+
+        Args:
+            pictures: Ids, paths in the gallery, or the files themselves. A path removes that path
+                alone, and an id every path that holds the picture.
+        """
+        names = [pictures] if isinstance(pictures, str | os.PathLike) else pictures
+        return remove(self._bundle, [os.fspath(name) for name in names])
+
+    def rollback(self) -> str:
+        """Go back to the previous version, and return its name. Removals stay."""
+        return self._bundle.rollback()
+
+    def prune(self, keep: int = 2) -> Pruned:
+        """Delete old versions and unfinished builds.
+
+        Args:
+            keep: How many versions stay: the current one, and those that rollbacks would reach.
+                With 1, all that is stored of removed pictures is erased too.
+        """
+        if keep < 1:
+            raise InvalidInput("keep must be at least 1, for the current version.")
+        # Deleting comes first, since erasing needs room on the disk.
+        pruned = self._bundle.delete_versions(keep)
+        if keep == 1:
+            erase_removed(self._bundle, self._settings)
+            erased = self._bundle.delete_versions(keep)
+            pruned = Pruned(pruned.versions + erased.versions, pruned.size + erased.size)
+        return pruned
+
+    def publish(self, url: PathLike) -> str:
+        """Copy the current version, less removed pictures, to where servers can read it.
+
+        Args:
+            url: A folder, or an fsspec URL such as s3://bucket/gallery.
+
+        Returns:
+            The name of the version.
+        """
+        erase_removed(self._bundle, self._settings)
+        version = self._bundle.open()
+        upload(version, os.fspath(url), self._settings.cache_dir)
+        return version.stamp
+
+    def train_labeller(
+        self,
+        *,
+        preset: PresetName = "quick",
+        beta: float = DEFAULT_BETA,
+        groups: PathLike | None = None,
+        targets: str | None = None,
+        skip_scarce: bool = False,
+        seed: int = 0,
+    ) -> Version:
+        """Learn the gallery's own labels, for `Model.label` to answer with.
+
+        Args:
+            preset: "quick" suits a CPU; "paper" is the published size and schedule.
+            beta: Labelling pressure: the weight of the label's error.
+            groups: A table of `label` and `group`. A group's members share its name.
+            targets: The text encoder that gives each label its meaning.
+            skip_scarce: Leave out labels with too few pictures, in place of refusing.
+            seed: The same seed gives the same labeller.
+
+        Returns:
+            The new version. Its `manifest.labelling` holds the labeller's figures.
+        """
+        from wordsight.build.labeller import train_labeller
+
+        return train_labeller(
+            self._bundle.location.address,
+            preset=preset,
+            beta=beta,
+            groups=Path(groups) if groups else None,
+            targets=targets,
+            skip_scarce=skip_scarce,
+            seed=seed,
+            settings=self._settings,
+        )
+
+    def _update(self, source: PathLike, options: Mapping[str, Any], **how: Any) -> "Report":
+        from wordsight.build.update import update
+
+        given = {name: value for name, value in options.items() if value is not None}
+        return update(self._bundle, source, self._settings, **how, **given)

@@ -1,0 +1,63 @@
+"""Named files, stored under their checksums."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wordsight.bundle.location import Location
+from wordsight.bundle.manifest import StoredFile, damaged, is_intact
+from wordsight.errors import BadBundle
+from wordsight.storage.files import read_arrow
+
+
+class Files:
+    """Each file is checked against its checksum when it is first used."""
+
+    def __init__(self, location: Location, files: dict[str, StoredFile], title: str) -> None:
+        self.location = location
+        self.files = files
+        self.title = title
+        self._checked: set[str] = set()
+
+    def has(self, name: str) -> bool:
+        return name in self.files
+
+    def names(self, prefix: str | tuple[str, ...]) -> Iterator[str]:
+        return (name for name in sorted(self.files) if name.startswith(prefix))
+
+    def path(self, name: str) -> Path:
+        if name not in self.files:
+            raise damaged(self.title, f"it lists no {name}")
+        stored = self.files[name].object
+        try:
+            path = self.location.fetch(f"objects/{stored}")
+            path.stat()
+        except FileNotFoundError:
+            if self.is_pruned():
+                raise BadBundle(f"{self.title} was pruned while in use. Start again.") from None
+            raise damaged(self.title, f"{name} (objects/{stored}) is missing") from None
+        if stored not in self._checked and not is_intact(path):
+            if self.location.is_url:
+                path.unlink()
+            raise damaged(self.title, f"{name} (objects/{stored}) does not match its checksum")
+        self._checked.add(stored)
+        return path
+
+    def is_pruned(self) -> bool:
+        return False
+
+    def array(self, name: str) -> np.ndarray[Any, Any]:
+        """A read-only, memory-mapped array."""
+        return np.asarray(np.load(self.path(name), mmap_mode="r", allow_pickle=False))
+
+    def table(self, name: str) -> pa.Table:
+        """A memory-mapped Arrow table."""
+        return read_arrow(self.path(name))
+
+    def verify(self) -> None:
+        """Check every file now."""
+        for name in self.files:
+            self.path(name)

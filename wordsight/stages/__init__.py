@@ -1,0 +1,1 @@
+"""What the five stages offer, and the values that they exchange."""

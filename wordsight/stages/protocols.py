@@ -1,0 +1,72 @@
+"""The five stages. Each method takes a batch and returns a result or an error for each item.
+
+The pipeline has already checked the items, and never sends an empty batch.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+from wordsight.bundle import Version
+from wordsight.errors import Outcome
+from wordsight.stages.values import Fields, Mapped, Pairing, Probe, Sight, Word
+from wordsight.vectors.arrays import Array
+
+A = TypeVar("A")
+B = TypeVar("B")
+S = TypeVar("S", bound="Stage", covariant=True)
+
+
+class Stage(Protocol):
+    def following(self, version: Version) -> Self:
+        """This stage under the removals of a version whose files it has already loaded."""
+        return self
+
+
+class TextStage(Stage, Protocol):
+    def embed(self, texts: Sequence[str]) -> list[Outcome[Array]]:
+        """Each encoder's raw vector, concatenated; zeros where one does not know the text."""
+
+
+class VisionStage(Stage, Protocol):
+    def encode(self, pictures: Sequence[bytes]) -> list[Outcome[Array]]:
+        """Raw features."""
+
+
+class MappingStage(Stage, Protocol):
+    def map(self, words: Sequence[Word]) -> list[Outcome[Mapped]]:
+        """Predicted visual vectors."""
+
+
+class RetrievalStage(Stage, Protocol):
+    def search(self, probes: Sequence[Probe]) -> list[Outcome[list[Fields]]]:
+        """The fields of each `Match`, best first."""
+
+    def fit(self, pairs: Sequence[Pairing]) -> list[Outcome[float]]:
+        """The score that each picture would get as a match."""
+
+    def features(self, ids: Sequence[str]) -> list[Outcome[Array]]:
+        """The stored raw features of gallery pictures."""
+
+    def thumbnails(self, ids: Sequence[str]) -> list[Outcome[bytes]]:
+        """The stored JPEG thumbnails of gallery pictures."""
+
+
+class LabellingStage(Stage, Protocol):
+    def label(self, pictures: Sequence[Sight]) -> list[Outcome[Fields]]:
+        """The fields of each `Labelling`, less its path."""
+
+
+class Caller(Protocol[S]):
+    """Calls a method of a stage's protocol, on an object here or on a Serve deployment."""
+
+    async def __call__(
+        self, method: Callable[[S, Sequence[A]], list[Outcome[B]]], items: Sequence[A]
+    ) -> list[Outcome[B]]: ...
+
+
+class Stages(NamedTuple):
+    text: Caller[TextStage]
+    vision: Caller[VisionStage]
+    mapping: Caller[MappingStage]
+    retrieval: Caller[RetrievalStage]
+    labelling: Caller[LabellingStage]

@@ -1,0 +1,42 @@
+"""What travels between stages: named tuples and arrays, which cross processes cheaply."""
+
+from typing import Any, NamedTuple
+
+from wordsight.requests import Search
+from wordsight.vectors.arrays import Array
+
+# The fields of a result model as a plain dict, which costs a tenth as much to make and to send.
+Fields = dict[str, Any]
+
+
+class Word(NamedTuple):
+    # None for a sum of terms. The text never changes the prediction: it only decides `seen`, and
+    # keeps a word from being its own neighbour.
+    text: str | None
+    language: Array
+    explain: bool = False
+
+
+class Mapped(NamedTuple):
+    vector: Array  # predicted, of length 1
+    seen: bool
+    explanation: Fields | None
+
+
+class Probe(NamedTuple):
+    vector: Array
+    predicted: bool  # otherwise it is a picture's raw features
+    search: Search
+
+
+class Pairing(NamedTuple):
+    predicted: Array
+    features: Array
+
+
+class Sight(NamedTuple):
+    """A picture to label."""
+
+    features: Array
+    k: int
+    with_vector: bool
