@@ -242,7 +242,7 @@ def test_after_a_kill_and_a_full_disk_the_old_version_opens_and_the_job_resumes(
     assert store.pointer() == before
     store.open().verify()
 
-    options = {"adding": verb == "add", "labels": None}
+    options = {"adding": verb == "add", "labels": None, "allow_deletions": True}
     resumed = update(store, str(two_chunks), settings, **options)
     assert len(encoded) <= 20
     assert resumed == update(unbroken, str(two_chunks), settings, **options)
