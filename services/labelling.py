@@ -17,4 +17,4 @@ class Labelling(StageService[LabellingStage]):
     loader = loading.LABELLING
 
     def rehearse(self, stage: LabellingStage, version: Version) -> list[Any]:
-        return stage.label([Sight(np.ones(version.manifest.vision.width, np.float32), 1, False)])
+        return stage.label([Sight(np.ones(version.manifest.feature_width, np.float32), 1, False)])

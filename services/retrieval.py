@@ -19,5 +19,5 @@ class Retrieval(StageService[RetrievalStage]):
 
     def rehearse(self, stage: RetrievalStage, version: Version) -> list[Any]:
         return stage.search(
-            [Probe(np.ones(version.manifest.vision.width, np.float32), False, Search())]
+            [Probe(np.ones(version.manifest.feature_width, np.float32), False, Search())]
         )

@@ -130,6 +130,7 @@ class Info(Result):
     recipe: str
     text_encoders: list[Encoder]
     image_encoder: Encoder
+    joint_model: Encoder | None = optional("The text-image model of the joint recipe.")
     credit: str | None = Field(description="The attribution that the gallery's licence asks for.")
     mapping: dict[str, JsonValue]
     retrieval: dict[str, JsonValue]

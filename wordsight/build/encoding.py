@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import xxhash
 from PIL import Image
 
 from wordsight.bundle import EncoderSpec
-from wordsight.bundle.parts import part_schema
+from wordsight.bundle.parts import feature_bytes, part_schema
 from wordsight.cluster.chunks import run_chunks
 from wordsight.display.progress import progress
 from wordsight.errors import WordsightError
@@ -23,12 +22,12 @@ from wordsight.settings import Settings
 CHUNK = 256
 # Files held in memory at once.
 _GROUP_BYTES = 256 * 2**20
-_HALF_MAX = np.finfo(np.float16).max
 
 
 @dataclass(frozen=True)
 class Job:
     vision: EncoderSpec
+    joint: EncoderSpec | None
     thumbnail_size: int
     stored_ids: frozenset[str]  # pictures that need no encoding
     settings: Settings
@@ -38,7 +37,13 @@ def encode_entries(
     entries: Sequence[Entry], job: Job, work: Path, ray_address: str | None
 ) -> list[Path]:
     """Parts with a row for each entry: an error, or an id with features where they are new."""
-    what = (job.vision, job.thumbnail_size, sorted(job.stored_ids), [repr(e) for e in entries])
+    what = (
+        job.vision,
+        job.joint,
+        job.thumbnail_size,
+        sorted(job.stored_ids),
+        [*map(repr, entries)],
+    )
     folder = work / xxhash.xxh3_64_hexdigest(ascii(what).encode())
     chunks = (entries[start : start + CHUNK] for start in range(0, len(entries), CHUNK))
     parts: list[Path] = []
@@ -54,7 +59,7 @@ class _Worker:
         from wordsight.vision.encoder import load_encoder
 
         self._job = job
-        self._encoder = load_encoder(job.vision, job.settings)
+        self._encoder = load_encoder(job.vision, job.settings, job.joint)
         self._done = set(job.stored_ids)
 
     def __call__(self, entries: Sequence[Entry]) -> pa.Table:
@@ -66,8 +71,8 @@ class _Worker:
                 if isinstance(features, WordsightError):
                     row["error"] = str(features)
                 else:
-                    row["features"] = features.clip(-_HALF_MAX, _HALF_MAX).astype("<f2").tobytes()
-        schema = part_schema(self._job.vision.width).append(pa.field("error", pa.string()))
+                    row["features"] = feature_bytes(features)
+        schema = part_schema(self._encoder.width).append(pa.field("error", pa.string()))
         return pa.Table.from_pylist(rows, schema)
 
     def _new_files(

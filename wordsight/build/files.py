@@ -89,7 +89,7 @@ def _write_parts(draft: Draft, ids: set[str], fresh: list[Path]) -> dict[str, tu
     for number in outdated:
         draft.drop_part(number)
     number = max(draft.part_numbers, default=-1)
-    schema = part_schema(draft.vision.width)
+    schema = part_schema(draft.feature_width)
     for part in _packed(_unplaced(tables, ids - places.keys(), schema)):
         number += 1
         draft.put_part(number, part)

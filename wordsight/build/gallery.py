@@ -59,7 +59,8 @@ class Gallery:
             recipe: How words are mapped to pictures. See docs/recipes.md.
             text: Sentence encoders or files of word vectors.
             vision: An image encoder's name or folder.
-            hold_out: Words that the recipe must not learn.
+            joint: The joint recipe's model: a CLIP or SigLIP of transformers, or its folder.
+            hold_out: Words that the recipe must not learn. The joint recipe cannot leave any out.
             vocabulary: The words that explanations rank.
             min_pictures: The paper's recipes need this many pictures of a label.
             max_pictures: At most this many pictures of a label are learnt from.

@@ -134,7 +134,10 @@ def read_classes(
     classes = np.repeat(np.arange(len(concepts)), [counts[concept] for concept in concepts])
     order = np.argsort(rows, kind="stable")
     labels = [shown[concept] for concept in concepts]
-    return Classes(gallery.features[rows[order]], classes[order], concepts, labels)
+    # A joint model's features are left out, since language has already shaped them.
+    return Classes(
+        gallery.features[rows[order], : version.vision.width], classes[order], concepts, labels
+    )
 
 
 def is_supervised(version: Version, settings: Settings) -> bool:

@@ -11,6 +11,7 @@ from wordsight.requests import Checked
 from wordsight.storage.addresses import absolute
 
 DEFAULT_TEXT = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_JOINT = "google/siglip2-base-patch16-224"
 DEFAULT_VISION = "timm/vit_small_patch16_224.augreg_in21k"
 
 
@@ -25,6 +26,7 @@ class BuildKeywords(SourceKeywords, total=False):
     recipe: str | None
     text: Sequence[str] | None
     vision: str | None
+    joint: str | None
     hold_out: Sequence[str] | None
     vocabulary: Sequence[str] | None
     min_pictures: int | None
@@ -50,6 +52,7 @@ class BuildOptions(Checked):
     # Not stored with the rest: the manifest records the encoders, with their revisions.
     text: tuple[str, ...] = Field(default=(), exclude=True)
     vision: str | None = Field(default=None, exclude=True)
+    joint: str | None = Field(default=None, exclude=True)
 
     @field_validator("labels", mode="before")
     @classmethod

@@ -27,7 +27,7 @@ class Targets:
             else TextEncoders.create([name or DEFAULT_TEXT], None, settings).encoders[0]
         )
         self.spec = self._encoder.spec
-        self._cache_dir = settings.cache_dir
+        self._settings = settings
 
     def of(self, concepts: Sequence[str]) -> Array:
         """The vector of each class's whole string of synonyms: (n,) → (n, d_text)."""
@@ -49,8 +49,10 @@ class Targets:
         own = list(dict.fromkeys(labels))
         dictionary = _dictionary()
         words = own + dictionary
-        text = TextEncoders([self._encoder])
-        vectors = unit(np.vstack([text.embed(own), embed_all(dictionary, text, self._cache_dir)]))
+        text = TextEncoders([self._encoder], self._settings)
+        vectors = unit(
+            np.vstack([text.embed(own), embed_all(dictionary, text, self._settings.cache_dir)])
+        )
         first: dict[str, int] = {}
         for row in np.flatnonzero(vectors.any(axis=1)).tolist():
             first.setdefault(words[row].casefold(), row)

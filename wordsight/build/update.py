@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Set
 from typing import NamedTuple, Unpack
 
+from wordsight.build.carrying import carry_over
 from wordsight.build.encoders import choose_text, choose_vision
 from wordsight.build.encoding import Job
 from wordsight.build.files import File, read_files, stored_places, write_files
@@ -64,19 +65,23 @@ def update(
             raise _no_pictures(source, draft, [])
         if not adding:
             options.store(draft)
-        known, removals = read_files(draft), bundle.removed()
+        known, earlier, removals = read_files(draft), stored_places(draft), bundle.removed()
         # The reference keeps the encoder loaded, so that the worker does not load another.
-        encoder = choose_vision(draft, options, before, known, settings)
+        encoder = choose_vision(draft, options, settings)
         texts = choose_text(draft, options, settings)
+        if options.thumbnail_size != before.thumbnail_size:
+            draft.drop_pictures()
 
-        stored = stored_places(draft).keys()
+        stored = earlier.keys() if draft.part_numbers else frozenset()
         left_out = Removals() if restore else removals
-        job = Job(encoder.spec, options.thumbnail_size, left_out.union(stored), settings)
+        job = Job(
+            encoder.spec, encoder.joint, options.thumbnail_size, left_out.union(stored), settings
+        )
         intact = [file for file in known if file.id in stored]
         read = read_source(source, entries, intact, job, bundle.work, ray_address, added=adding)
         present = [f for f in known if not removals.covers(f.id, f.path, f.source)]
         found = not_removed(read, present, left_out)
-        files, lost = _merged(present, found, read, stored, adding)
+        files, lost = _merged(present, found, read, earlier.keys(), adding)
         if not read.files or not files:
             raise _no_pictures(source, draft, read.skipped)
         if not (adding or allow_deletions):
@@ -84,8 +89,12 @@ def update(
 
         ids = dict.fromkeys(file.id for file in files)
         order = list({file.id: None for file in intact if file.id in ids} | ids)
-        write_files(draft, files, order, read.parts)
-        fit(draft, known, files, texts, options if not adding else before, settings)
+        parts, absent = read.parts, ids.keys() - stored - {file.id for file in found}
+        if absent and draft.base:
+            places = {each: earlier[each] for each in absent}
+            parts = parts + carry_over(draft.base, places, encoder, before, bundle.work / "carried")
+        write_files(draft, files, order, parts)
+        fit(draft, known, files, texts, options, settings)
         if draft.fields.get("labelling") and _labels(known) != _labels(files):
             log.warning("The labels have changed. Run `train-labeller` for `label` to follow them.")
         # A picture that was removed by its id alone must stay out once its path is forgotten.
@@ -93,7 +102,7 @@ def update(
             bundle.change_removals(remove=marks_of(by_id))
     if restore:
         bundle.change_removals(restore=[*marks_of(found), *(file.id for file in found)])
-    for folder in {part.parent for part in read.parts}:
+    for folder in {part.parent for part in parts}:
         shutil.rmtree(folder, ignore_errors=True)
     old = {file.id for file in present}
     described = {(f.id, f.path): (f.labels, f.extra) for f in present}

@@ -41,7 +41,7 @@ def read_collection(stored: Version | Draft) -> Collection:
     row_of = {each: row for row, each in enumerate(dict.fromkeys(ids))}
     rows = np.array([row_of[each] for each in ids], dtype=int)
     parts, places = listed["part"].to_numpy(), listed["row"].to_numpy()
-    features = np.empty((len(row_of), stored.vision.width), dtype=np.float16)
+    features = np.empty((len(row_of), stored.feature_width), dtype=np.float16)
     for number in np.unique(parts):
         here = parts == number
         features[rows[here]] = part_features(stored.part(number))[places[here]]

@@ -35,6 +35,7 @@ class Contents(Files):
 
     text: list[EncoderSpec]
     vision: EncoderSpec
+    joint: EncoderSpec | None
 
     pictures = TableSlot(PICTURES)
     copies = TableSlot(COPIES)
@@ -61,6 +62,10 @@ class Contents(Files):
     labeller_labels = TableSlot("labelling/labels")
     labeller_words = TableSlot("labelling/words")
     labeller_word_vectors = ArraySlot("labelling/word_vectors")
+
+    @property
+    def feature_width(self) -> int:
+        return self.vision.width + (self.joint.width if self.joint else 0)
 
     @property
     def listed_files(self) -> pa.Table:

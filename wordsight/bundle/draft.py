@@ -53,6 +53,11 @@ class Draft(Contents):
     def vision(self) -> EncoderSpec:  # type: ignore[override]
         return EncoderSpec.model_validate(self.fields["vision"])
 
+    @property
+    def joint(self) -> EncoderSpec | None:  # type: ignore[override]
+        spec = self.fields.get("joint")
+        return EncoderSpec.model_validate(spec) if spec else None
+
     def drop(self, prefix: str | tuple[str, ...]) -> None:
         for name in list(self.names(prefix)):
             del self.files[name]

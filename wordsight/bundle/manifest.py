@@ -36,6 +36,7 @@ class Manifest(BaseModel):
     created: str
     text: list[EncoderSpec] = Field(min_length=1)
     vision: EncoderSpec
+    joint: EncoderSpec | None = None
     recipe: str
     space_width: int
     hub_weight: float
@@ -51,7 +52,11 @@ class Manifest(BaseModel):
 
     @property
     def text_width(self) -> int:
-        return sum(encoder.width for encoder in self.text)
+        return sum(encoder.width for encoder in (*self.text, self.joint) if encoder)
+
+    @property
+    def feature_width(self) -> int:
+        return sum(encoder.width for encoder in (self.vision, self.joint) if encoder)
 
     @classmethod
     def parse(cls, document: bytes, name: str) -> Self:

@@ -12,6 +12,11 @@ def part_schema(width: int) -> pa.Schema:
     return pa.schema({"id": pa.string(), "features": features, "thumbnail": pa.large_binary()})
 
 
+def feature_bytes(features: np.ndarray[Any, Any]) -> bytes:
+    largest = np.finfo(np.float16).max
+    return features.clip(-largest, largest).astype("<f2").tobytes()
+
+
 def part_features(part: pa.Table) -> np.ndarray[Any, np.dtype[np.float16]]:
     """(n_pictures, d_vision), without a copy."""
     (column,) = part["features"].chunks

@@ -23,7 +23,7 @@ class Version(Contents):
         super().__init__(location, manifest.files, f"Version {pointer.version} of {location}")
         self.pointer = pointer
         self.manifest = manifest
-        self.text, self.vision = manifest.text, manifest.vision
+        self.text, self.vision, self.joint = manifest.text, manifest.vision, manifest.joint
         self._listing = _Listing()
 
     @property
@@ -51,9 +51,8 @@ class Version(Contents):
         manifest = self.manifest
         files = tuple((name, self.files[name].object) for name in self.names(READ_BY[stage]))
         encoders = {"text": tuple(self.text), "vision": self.vision}
-        return files, encoders.get(
-            stage, (*encoders.values(), manifest.recipe, manifest.hub_weight)
-        )
+        everything = (*encoders.values(), manifest.recipe, manifest.hub_weight)
+        return files, self.joint, encoders.get(stage, everything)
 
     def is_pruned(self) -> bool:
         manifest = self.location.root / manifest_name(self.manifest.version)
@@ -96,6 +95,7 @@ class Version(Contents):
             pictures=pictures,
             text_encoders=[Encoder(**spec.model_dump()) for spec in manifest.text],
             image_encoder=Encoder(**manifest.vision.model_dump()),
+            joint_model=self.joint and Encoder(**self.joint.model_dump()),
             devices=devices,
         )
 

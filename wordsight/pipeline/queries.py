@@ -120,7 +120,7 @@ class Pipeline:
 
     async def search(self, queries: Sequence[VectorQuery]) -> list[Matches]:
         manifest = self.version.manifest
-        widths = {"predicted": manifest.space_width, "features": manifest.vision.width}
+        widths = {"predicted": manifest.space_width, "features": manifest.feature_width}
         probes = each(
             lambda query, vector: Probe(vector, query.kind == "predicted", query.search),
             queries,
@@ -158,7 +158,7 @@ class Pipeline:
         ids = [picture.id for picture in pictures if picture.id is not None]
         encoded = iter(await ask(self.stages.vision, VisionStage.encode, files))
         stored = iter(await ask(self.stages.retrieval, RetrievalStage.features, ids))
-        width = self.version.manifest.vision.width
+        width = self.version.manifest.feature_width
         return [
             _array(picture.features, width)
             if picture.features is not None

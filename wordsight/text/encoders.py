@@ -1,6 +1,7 @@
 """A bundle's text encoders, side by side."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ from wordsight.bundle import Draft, EncoderSpec, Version
 from wordsight.errors import InvalidInput, UnknownWord
 from wordsight.settings import Settings
 from wordsight.text import vector_files
+from wordsight.text.joint import JointTextEncoder
 from wordsight.text.sentence import SentenceEncoder
 from wordsight.text.static import PARTS, StaticVectors
 from wordsight.vectors.arrays import Array
@@ -22,15 +24,24 @@ _loaded: WeakValueDictionary[object, SentenceEncoder] = WeakValueDictionary()
 
 
 class TextEncoders:
-    def __init__(self, encoders: Sequence[SentenceEncoder | StaticVectors]) -> None:
+    """The encoders that the experience is made with, and the joint model's text tower if any."""
+
+    def __init__(
+        self,
+        encoders: Sequence[SentenceEncoder | StaticVectors],
+        settings: Settings,
+        joint: EncoderSpec | None = None,
+    ) -> None:
         self.encoders = encoders
+        self._settings, self._joint = settings, joint
         self.specs = [encoder.spec for encoder in encoders]
         self.widths = [spec.width for spec in self.specs]
         self._static = [each for each in encoders if isinstance(each, StaticVectors)]
 
     @classmethod
     def open(cls, stored: Version | Draft, settings: Settings) -> Self:
-        return cls([_stored(stored, n, spec, settings) for n, spec in enumerate(stored.text)])
+        encoders = [_stored(stored, n, spec, settings) for n, spec in enumerate(stored.text)]
+        return cls(encoders, settings, stored.joint)
 
     @classmethod
     def create(cls, names: Sequence[str], draft: Draft | None, settings: Settings) -> Self:
@@ -40,7 +51,18 @@ class TextEncoders:
         encoders = [_named(name, n, draft, settings) for n, name in enumerate(names)]
         if draft:
             draft.fields["text"] = [encoder.spec.model_dump() for encoder in encoders]
-        return cls(encoders)
+        return cls(encoders, settings, draft.joint if draft else None)
+
+    @cached_property
+    def joint(self) -> JointTextEncoder | None:
+        """Loaded on first use, since most builds never need it."""
+        spec = self._joint
+        return spec and JointTextEncoder(spec.name, self._settings, spec.revision)
+
+    def language(self, texts: Sequence[str]) -> Array:
+        """Whole language vectors: those of `embed`, and then the joint model's."""
+        vectors = self.embed(texts)
+        return np.hstack([vectors, self.joint.embed(texts)]) if self.joint else vectors
 
     def embed(self, texts: Sequence[str]) -> Array:
         """(n,) → (n, d_text). Zeros stand where an encoder does not know a text."""
@@ -94,7 +116,14 @@ def _named(
         return StaticVectors(spec, lambda part: folder / PARTS[part])
     if path.suffix.lower() in _VECTOR_SUFFIXES and not path.exists():
         raise InvalidInput(f"There is no file {name}.")
-    return SentenceEncoder(name, settings)
+    encoder = SentenceEncoder(name, settings)
+    # A bundle keeps the prompt that it was built with, if any, when its model is named again.
+    for spec in draft.base.text if draft and draft.base else ():
+        if spec != encoder.spec and spec.revision == encoder.spec.revision:
+            return SentenceEncoder(
+                encoder.spec.model_copy(update={"prompt": spec.prompt}), settings
+            )
+    return encoder
 
 
 def _stored(

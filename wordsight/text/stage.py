@@ -15,7 +15,7 @@ class TextEmbedder(TextStage):
         self._encoders = TextEncoders.open(version, settings)
 
     def embed(self, texts: Sequence[str]) -> list[Outcome[Array]]:
-        vectors = self._encoders.embed(texts)
+        vectors = self._encoders.language(texts)
         return [
             vector if vector.any() else self._encoders.unknown(text)
             for text, vector in zip(texts, vectors, strict=True)

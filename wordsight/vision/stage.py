@@ -12,7 +12,7 @@ from wordsight.vision.encoder import load_encoder
 
 class ImageEncoder(VisionStage):
     def __init__(self, version: Version, settings: Settings) -> None:
-        self._encoder = load_encoder(version.manifest.vision, settings)
+        self._encoder = load_encoder(version.vision, settings, version.joint)
         self._encoder.start()
 
     def encode(self, pictures: Sequence[bytes]) -> list[Outcome[Array]]:

@@ -125,7 +125,7 @@ class Dispatcher:
     def _most_values(self) -> int:
         """How many numbers or characters the largest request within the other limits holds."""
         manifest, settings = self.versions.served.pipeline.version.manifest, self.settings
-        widest = max(manifest.text_width, manifest.vision.width, settings.max_text_length)
+        widest = max(manifest.text_width, manifest.feature_width, settings.max_text_length)
         return settings.max_items * (widest + 16) + 2**14
 
     async def _fill(

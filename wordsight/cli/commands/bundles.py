@@ -55,6 +55,12 @@ def build(
             metavar="NAME", help="A timm or transformers model or its folder, or torchvision/NAME."
         ),
     ] = None,
+    joint: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The joint recipe's model: a CLIP or SigLIP, or its folder."
+        ),
+    ] = None,
     hold_out: Annotated[
         Path | None, typer.Option(metavar="WORDS.txt", help="Never learn from these words.")
     ] = None,
@@ -94,6 +100,7 @@ def build(
         recipe=recipe,
         text=text,
         vision=vision,
+        joint=joint,
         hold_out=read_words(hold_out) if hold_out else None,
         vocabulary=read_words(vocabulary) if vocabulary else None,
         per_label=per_label,

@@ -37,6 +37,9 @@ class Recipe(ABC):
     """Subclass it with a name, as in `class Mine(Recipe, name="mine")`."""
 
     name: ClassVar[str]
+    # Whether it needs a joint text-image model. Its language vectors and features then end with
+    # that model's, and no word can be held out of what it knows.
+    uses_joint_model: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name:
