@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import os
@@ -60,6 +61,20 @@ def test_word_pairs_keep_their_own_score_and_error_columns(scored, model):
     assert row["wordsight_wordsight_score"] == Close(expected)
     assert row["wordsight_error"] is None
     assert row["word1_nearest_words"] != row["word2_nearest_words"]
+
+
+def test_both_columns_of_a_pair_can_be_named(scored, model):
+    _, (row,) = scored(
+        "Trial,Words,Words\nword,Prime,Target\nx,cat,dog\n", column=["prime", "target"]
+    )
+    expected = model.compare([("cat", "dog")]).results[0].score
+    assert row["score"] == Close(expected)
+
+
+def test_a_picture_in_place_of_its_path_stays_out_of_the_error(scored, pictures):
+    data = base64.b64encode((pictures / "fruit/0.png").read_bytes()).decode()
+    _, rows = scored(f'image,n\n{data},1\n"data:image/png;base64,{data}",2\nx,3,{data}\n')
+    assert [data[:20] in row["error"] for row in rows] == [False] * 3
 
 
 def test_explain_and_vectors_add_the_librarys_measures(scored, model):
@@ -150,6 +165,8 @@ def test_a_formula_does_not_reach_a_spreadsheet(bundle, tmp_path):
         ("word\ncat\n", {"column": "term"}, 'no "term" column'),
         ("word,word1,word2\na,b,c\n", {}, "--job"),
         ("word\ncat\n", {"job": "fit"}, "--image-column"),
+        ("prime,target\na,b\n", {}, "--column FIRST --column SECOND"),
+        ("a,b\nc,d\n", {"column": ["a", "b"], "job": "predict"}, "--column once"),
         ("word\ncat\n", {"k": 0}, "k: "),
         ("word\n" + "cat\n" * 5000 + '"dog\n', {}, "line 5002"),
     ],

@@ -1,32 +1,18 @@
-import io
-import json
 import os
-import pickle
-import tarfile
 import unicodedata
-import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import fsspec
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
+from tests.pictures.packed import contents, folder, parquet, png, tar, zipped
 from wordsight.errors import InvalidInput, LimitExceeded, NotFound, Unavailable
 from wordsight.pictures import archives
-from wordsight.pictures.sources import list_entries, read_entries
-
-
-def png(number):
-    out = io.BytesIO()
-    Image.new("RGB", (4, 4), (number % 256, number // 256, 0)).save(out, "PNG")
-    return out.getvalue()
-
+from wordsight.pictures.sources import list_entries
 
 PICTURES = {
     "cat/1.PNG": png(1),
@@ -47,31 +33,6 @@ JUNK = {
 }
 
 
-def folder(root, files):
-    for path, data in files.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(data)
-    return root
-
-
-def tar(files, compression=""):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode=f"w:{compression}") as archive:
-        for path, data in files.items():
-            info = tarfile.TarInfo(f"./{path}")
-            info.size = len(data)
-            archive.addfile(info, io.BytesIO(data))
-    return out.getvalue()
-
-
-def zipped(files):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path, data in files.items():
-            archive.writestr(path, data)
-    return out.getvalue()
-
-
 def by_folder(files):
     groups = {}
     for path, data in files.items():
@@ -79,20 +40,6 @@ def by_folder(files):
         if rest and top != "__MACOSX":
             groups.setdefault(top, {})[rest] = data
     return {f"{top}.tar": tar(inner) for top, inner in groups.items()}
-
-
-def parquet(images, labels, names, **columns):
-    features = {"image": {"_type": "Image"}, "label": {"_type": "ClassLabel", "names": names}}
-    table = pa.table({"image": images, "label": labels, **columns})
-    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    out = io.BytesIO()
-    pq.write_table(table.replace_schema_metadata(metadata), out, row_group_size=3)
-    return out.getvalue()
-
-
-def contents(entries, max_bytes=10**6):
-    files = read_entries(pickle.loads(pickle.dumps(entries)), max_bytes=max_bytes)
-    return dict(zip((entry.path for entry in entries), files, strict=True))
 
 
 EVERYTHING = PICTURES | JUNK
@@ -284,7 +231,8 @@ def test_a_table_labels_another_source_by_path(prefix, tmp_path, caplog):
     [
         ("path,label\nother.png,x", "names none of the pictures"),
         ("path,label\n1.png,x", "could be a/1.png or b/1.png"),
-        ("path,label\na/1.png,x\na/1.png,y", 'both "x" and "y"'),
+        ("path,label\nC:/x/a/1.png,x\nC:/y/a/1.png,y", "both C:/x/a/1.png and C:/y/a/1.png"),
+        ("path,label\na/1.png,\nb/1.png, \nother.png,x", "labels nothing"),
         ("path,kind\na/1.png,x", 'no "label" column'),
     ],
 )

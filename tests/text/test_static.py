@@ -50,6 +50,10 @@ def load(tmp_path):
         ("v.tsv", GLOVE.replace(b" ", b"\t")),
         ("windows.txt", b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n\r\n")),
         ("repeat.txt", GLOVE + b"horse 9 9 9\n. . . 1 2 3\n"),
+        ("blank.vec", b"5 3\n" + GLOVE.replace(b"Apple", b" 4 5 6\nApple")),
+        ("blank first.txt", b" -0.4 5 6\n" + GLOVE),
+        ("blank.bin", BINARY.replace(b"4 3\n", b"5 3\n " + bytes(12))),
+        ("indented.txt", b" " + TEXT.replace(b"\n", b"\n ")),
         ("v.bin.gz", gzip.compress(BINARY, mtime=0)),
         ("v.txt.bz2", bz2.compress(GLOVE)),
         ("v.zip", zipped(TEXT)),
@@ -149,3 +153,10 @@ def test_a_corpus_of_one_long_line_loses_no_word(tmp_path):
 def test_a_corpus_with_loose_accents_keeps_its_words_whole(tmp_path):
     (tmp_path / "mac.txt").write_text("Cre\u0300me bru\u0302le\u0301e", encoding="utf-8")
     assert next(iter(Corpus(tmp_path / "mac.txt"))) == ["crème", "brûlée"]
+
+
+def test_words_with_combining_marks_stay_whole_in_training_and_in_queries(tmp_path, load):
+    words = ["हिन्दी", "น้ำ", "தமிழ்", "می\u200cروم"]
+    (tmp_path / "corpus.txt").write_text("। ".join(words), encoding="utf-8")
+    assert next(iter(Corpus(tmp_path / "corpus.txt"))) == words
+    assert load("v.txt", "हिन्दी 1 2 3".encode()).embed(["हिन्दी।"]).tolist() == [[1, 2, 3]]

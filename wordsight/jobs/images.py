@@ -10,9 +10,9 @@ import pyarrow as pa
 from wordsight.errors import InvalidInput, Outcome, WordsightError
 from wordsight.jobs.plan import ScoringPlan
 from wordsight.model.local_stages import run
+from wordsight.pictures.entries import read_places
 from wordsight.pictures.folders import File
 from wordsight.pictures.listings import file_named
-from wordsight.pictures.sources import read_places
 from wordsight.pipeline import Pipeline
 from wordsight.pipeline.outcomes import each, through
 from wordsight.requests import Picture
@@ -68,7 +68,7 @@ def _read(sources: list[Any], pipeline: Pipeline) -> Iterator[Outcome[Picture]]:
 def _sources(cells: pa.RecordBatch, plan: ScoringPlan) -> list[Outcome[File | _Stored | bytes]]:
     column = cells.column(plan.places["image"])
     values: list[Any]
-    if pa.types.is_struct(column.type) or pa.types.is_binary(column.type):
+    if pa.types.is_struct(column.type) or "binary" in str(column.type):
         values = [
             cell.get("bytes") or cell.get("path") if isinstance(cell, dict) else cell
             for cell in column.to_pylist()

@@ -29,7 +29,7 @@ GROUNDING = {
     "nearest_rank": _WHOLE,
     "mean_rank": _REAL,
 }
-# Keeps a gallery's own columns apart from the answer's, until the output is named.
+# Prefix of a gallery's own columns among the answers. The output's names do not have it.
 EXTRA = "extra:"
 _CHUNK_BYTES = 2**26
 
@@ -37,15 +37,17 @@ _CHUNK_BYTES = 2**26
 class Options(Checked):
     k: int | None = Field(default=None, ge=1)
     job: Job | None = None
-    column: str | None = None
+    columns: tuple[str, ...] = Field(default=(), max_length=2)  # of words: one, or a pair
     image_column: str | None = None
     explain: bool = False
     vectors: bool = False
 
     def column_names(self) -> dict[str, str]:
         """What the table calls each column that a job can need."""
-        word, image = self.column or "word", self.image_column or "image"
-        return {"word": word, "image": image, "word1": "word1", "word2": "word2"}
+        names = {"word": "word", "image": self.image_column or "image"}
+        names |= {"word1": "word1", "word2": "word2"}
+        needs = _NEEDS["compare" if len(self.columns) == 2 else "predict"]
+        return names | dict(zip(needs, self.columns, strict=False))
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,11 @@ class ScoringPlan:
 def make_plan(table: Table, options: Options, version: Version, working_folder: str) -> ScoringPlan:
     job = options.job or _job(table, options)
     names = options.column_names()
-    hints = {"word": "Name one with --column.", "image": "Name one with --image-column."}
-    places = {need: table.index(names[need], hint=hints.get(need, "")) for need in _NEEDS[job]}
+    if len(options.columns) == 2 and job != "compare":
+        raise InvalidInput(f"Two columns of words are compared. For {job}, give --column once.")
+    pair = "Name a pair with --column FIRST --column SECOND."
+    hints = {"word": f"Name one with --column. {pair}", "image": "Name one with --image-column."}
+    places = {need: table.index(names[need], hint=hints.get(need, pair)) for need in _NEEDS[job]}
     k = options.k or (5 if job == "predict" else 1)
     answers = _answers(job, k, options, version)
     taken = {name.casefold() for name in table.columns}
@@ -97,10 +102,12 @@ def make_plan(table: Table, options: Options, version: Version, working_folder: 
 
 
 def _job(table: Table, options: Options) -> Job:
+    if len(options.columns) == 2:
+        return "compare"
     has = {need for need, name in options.column_names().items() if table.find(name) is not None}
-    if options.column or options.image_column:
+    if options.columns or options.image_column:
         has -= {"word1", "word2"}
-        has |= {"word"} if options.column else set()
+        has |= {"word"} if options.columns else set()
         has |= {"image"} if options.image_column else set()
     if {"word1", "word2"} <= has:
         if others := sorted(has - {"word1", "word2"}):
@@ -132,7 +139,7 @@ def _answers(job: Job, k: int, options: Options, version: Version) -> dict[str, 
 
 
 def _word_prefixes(job: Job) -> dict[str, str]:
-    """For each column of words, what starts the names of the columns that describe them."""
+    """For each column of words, the prefix of the added columns that describe it."""
     return {need: f"{need}_" if need != "word" else "" for need in _NEEDS[job] if need != "image"}
 
 

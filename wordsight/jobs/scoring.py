@@ -4,7 +4,7 @@ import errno
 import logging
 import os
 import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -50,7 +50,7 @@ def score_table(
     bundle: str | os.PathLike[str] | None = None,
     k: int | None = None,
     job: Job | None = None,
-    column: str | None = None,
+    column: str | Sequence[str] | None = None,
     image_column: str | None = None,
     explain: bool = False,
     vectors: bool = False,
@@ -58,10 +58,21 @@ def score_table(
 ) -> Summary:
     """Write the table's rows to `out`, each with its answers. Called again, it resumes.
 
-    The options are those of `wordsight score`. `out` appears only when it is complete.
+    Args:
+        table: The path or URL of a table of words, pictures or pairs.
+        out: A local .csv, .tsv, .xlsx, .jsonl or .parquet. It appears only when it is complete.
+        bundle: The bundle that answers. Default: WORDSIGHT_BUNDLE, or the starter gallery.
+        k: Matches for each word (default 5), or labels for each picture (default 1).
+        job: "predict", "fit", "compare" or "label". Default: what the columns ask for.
+        column: The name of the column of words, or the two names of a pair to compare.
+        image_column: The name of the column of pictures.
+        explain: Add `seen` and the grounding measures.
+        vectors: Add the predicted vectors.
+        ray_address: Score on this Ray cluster.
     """
+    columns = ((column,) if isinstance(column, str) else column) if column else ()
     options = Options.of(
-        k=k, job=job, column=column, image_column=image_column, explain=explain, vectors=vectors
+        k=k, job=job, columns=columns, image_column=image_column, explain=explain, vectors=vectors
     )
     settings = read_settings(bundle=bundle and os.fspath(bundle))
     if k and k > settings.max_k:
@@ -113,14 +124,14 @@ def _survey(
         rows.append(len(cells))
         if "image" in plan.places:
             files = named_files(cells, plan)
-            digest.update(ascii((files, stamps_of(files))).encode())
+            digest.update(ascii((files, stamps_of(files, spare=WordsightError))).encode())
     digest.update(ascii(rows).encode())
     return rows, digest.hexdigest()
 
 
 @contextmanager
 def _work_folder(target: Path, fingerprint: str) -> Iterator[Path]:
-    """A folder for parts, beside the output. It stays unless the job ends well."""
+    """A folder for parts, beside the output. It is deleted only when the job succeeds."""
     root = target.with_name(f".{target.name}.parts")
     work = root / fingerprint
     root.mkdir(parents=True, exist_ok=True)

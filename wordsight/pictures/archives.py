@@ -4,7 +4,6 @@ import bz2
 import gzip
 import logging
 import lzma
-import math
 import posixpath
 import re
 import struct
@@ -17,9 +16,12 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from wordsight.errors import InvalidInput, UnreadablePicture
-from wordsight.pictures.cursors import cursor_before
+from wordsight.pictures.cursors import C, cursor_before
 from wordsight.pictures.entries import Entry, limited, storable
-from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
+from wordsight.pictures.formats import HEAD_BYTES, is_picture
+from wordsight.pictures.scan import Scan
+from wordsight.pictures.selection import select_pictures
+from wordsight.pictures.zip_names import member_names
 from wordsight.storage.addresses import open_file, reaching, shown
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,11 @@ _DAMAGE = (
     NotImplementedError,
     UnicodeDecodeError,
 )
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_ENCRYPTED = 0x1
+LOCKED = "files in a zip with a password"
+
+# A file in an archive, and how to get its first bytes.
+_Member = tuple[Entry, Callable[[], bytes]]
 
 
 class Archive(NamedTuple):
@@ -86,9 +92,24 @@ class TarMember(NamedTuple):
         return limited(self._read, self.size, max_bytes)
 
     def _read(self) -> bytes:
-        with _stream(self.archive, self.offset) as stream:
+        with _opened(self.archive, self.offset, _Stream) as stream:
             stream.file.seek(self.offset)
             return stream.file.read(self.size)
+
+
+class _Zip:
+    """An open zip. Opening one reads its whole list of members, so it is kept as a cursor."""
+
+    def __init__(self, address: str) -> None:
+        with ExitStack() as stack:
+            self.file = zipfile.ZipFile(stack.enter_context(open_file(address)))
+            self._stack = stack.pop_all()
+
+    def tell(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        self._stack.close()
 
 
 class ZipMember(NamedTuple):
@@ -103,15 +124,15 @@ class ZipMember(NamedTuple):
         return limited(partial(self.first, self.info.file_size), self.info.file_size, max_bytes)
 
     def first(self, count: int) -> bytes:
-        """Goes straight to the member: opening a ZipFile would list all the others again."""
-        with _stream(self.archive, math.inf) as stream:
+        with _opened(self.archive, 0, _Zip) as opened:
             try:
-                stream.file.seek(self.info.header_offset)
-                name_and_extra = struct.unpack("<26xHH", stream.file.read(30))
-                stream.file.seek(sum(name_and_extra), 1)
-                return zipfile.ZipExtFile(stream.file, "r", self.info).read(count)
-            except _DAMAGE as error:
-                raise UnreadablePicture(f"The picture cannot be unzipped: {error}.") from None
+                with opened.file.open(self.info) as member:
+                    return member.read(count)
+            except NotImplementedError as error:
+                reason = str(error)
+            except _DAMAGE:  # whose own message can quote the damaged bytes
+                reason = "it is damaged"
+        raise UnreadablePicture(f"The picture cannot be unzipped: {reason}.")
 
     def head(self) -> bytes:
         with suppress(UnreadablePicture):
@@ -124,75 +145,82 @@ def is_archive(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", *_DECOMPRESSORS)) or start[257:262] == b"ustar"
 
 
-def list_archive(archive: Archive, prefix: str = "") -> list[Entry]:
-    """In the archive's own order, which is the quick one to read."""
-    with _stream(archive, 0) as stream:
-        lister = _zip_entries if stream.is_zip else _tar_entries
+def list_archive(archive: Archive, scan: Scan, prefix: str = "") -> list[Entry]:
+    """Its pictures, in the archive's own order, which is the quick one to read."""
+    with _opened(archive, 0, _Stream) as stream:
+        stream.file.seek(0)
+        if stream.is_zip:
+            members = _zip_members(archive, scan, prefix)
+        else:
+            members = _tar_members(archive, stream.file, scan, prefix)
         # Of two members with one name the later counts, as it does when they are unpacked.
         latest: dict[str, Entry] = {}
-        stream.file.seek(0)
-        for entry in lister(archive, stream.file, prefix):
+        heads: dict[str, Callable[[], bytes]] = {}
+        for entry, head in members:
             latest.pop(entry.path, None)
-            latest[entry.path] = entry
-    return list(latest.values())
+            if ARCHIVE_SUFFIX.search(entry.path):
+                log.warning("%r lies in another archive. To read it, unpack that.", entry.path)
+                scan.left_out[entry.path] = "archives inside archives"
+            else:
+                latest[entry.path] = entry
+                heads[entry.path] = head
+    return select_pictures(list(latest.values()), lambda entry: heads[entry.path](), scan)
 
 
 @contextmanager
-def _stream(archive: Archive, position: float) -> Iterator[_Stream]:
+def _opened(archive: Archive, position: float, kind: Callable[[str], C]) -> Iterator[C]:
     with reaching(archive.address):
         try:
-            with cursor_before(archive, position, partial(_Stream, archive.address)) as stream:
-                yield stream
+            with cursor_before((kind, archive), position, partial(kind, archive.address)) as cursor:
+                yield cursor
         except _DAMAGE as error:
             raise InvalidInput(
                 f"{shown(archive.address)} is damaged, cut short, or not a zip or tar archive "
-                f"({error}). Fetch or pack it again."
+                f"({error}). Fetch or pack it again, or leave it out with --exclude."
             ) from None
 
 
-def _zip_entries(archive: Archive, file: IO[bytes], prefix: str) -> Iterator[Entry]:
-    with zipfile.ZipFile(file) as listing:
-        members = sorted(listing.infolist(), key=lambda info: info.header_offset)
-    for info in members:
-        name = info.filename
-        if not info.flag_bits & _UTF8_NAME:
-            with suppress(UnicodeError):  # macOS writes UTF-8 names and does not mark them
-                name = name.encode("cp437").decode()
-        path = _relative(name.replace("\\", "/"))
-        if name.endswith(("/", "\\")) or is_junk(path):
+def _zip_members(archive: Archive, scan: Scan, prefix: str) -> Iterator[_Member]:
+    with _opened(archive, 0, _Zip) as opened:
+        infos = sorted(opened.file.infolist(), key=lambda info: info.header_offset)
+    names = member_names(infos, scan.zip_encoding)
+    for info, name in zip(infos, names or [info.filename for info in infos], strict=True):
+        path = prefix + _relative(name.replace("\\", "/"))
+        if name.endswith(("/", "\\")) or not scan.admits_with_folders(path):
             continue
         if info.flag_bits & _ENCRYPTED:
-            raise InvalidInput(f"{shown(archive.address)} has a password. Unpack it first.")
+            scan.left_out[path] = LOCKED
+            continue
+        if names is None and not name.isascii() and is_picture(path, lambda: b""):
+            scan.garbled_zips.add(archive.address)
         member = ZipMember(archive, info)
-        if is_picture(path, member.head):
-            yield Entry(prefix + path, member, f"{info.file_size}-{info.CRC:08x}")
-        elif ARCHIVE_SUFFIX.search(path):
-            _warn_of_nesting(path)
+        yield Entry(path, member, f"{info.file_size}-{info.CRC:08x}"), member.head
 
 
-def _tar_entries(
-    archive: Archive, file: IO[bytes], prefix: str, nested: bool = False
-) -> Iterator[Entry]:
+def _tar_members(
+    archive: Archive, file: IO[bytes], scan: Scan, prefix: str, nested: bool = False
+) -> Iterator[_Member]:
     """Lists the tar that starts at the file's position, moving only forwards."""
-    places: dict[str, TarMember] = {}
+    places: dict[str, tuple[TarMember, bytes]] = {}
     with tarfile.open(fileobj=file, mode="r:", encoding="utf-8") as tar:
         while member := tar.next():
-            path = _relative(member.name)
-            if is_junk(path):
-                continue
-            place, head = None, min(HEAD_BYTES, member.size)
-            if member.islnk():
-                place = places.get(_relative(member.linkname))
-            elif member.isreg() and path.lower().endswith(".tar") and not nested:
+            name = _relative(member.name)
+            path, is_inner = prefix + name, name.lower().endswith(".tar") and not nested
+            if member.isreg() and is_inner:
                 # A tar inside stands for a folder of its name, as in ImageNet.
-                yield from _tar_entries(archive, file, f"{prefix}{path[:-4]}/", nested=True)
-            elif member.isreg() and ARCHIVE_SUFFIX.search(path):
-                _warn_of_nesting(path)
-            elif member.isreg() and is_picture(path, partial(file.read, head)):
-                place = places[path] = TarMember(archive, member.offset_data, member.size)
-            if place:
-                # A member's own date says little: many tools write the same one for all.
-                yield Entry(prefix + path, place, f"{archive.stamp}-{place.offset}")
+                if scan.admits_with_folders(path):
+                    yield from _tar_members(archive, file, scan, f"{path[:-4]}/", nested=True)
+                continue
+            if member.isreg():
+                head = file.read(min(HEAD_BYTES, member.size))
+                places[name] = TarMember(archive, member.offset_data, member.size), head
+            target = _relative(member.linkname) if member.islnk() else name
+            if (member.isreg() or member.islnk()) and target in places:
+                place, head = places[target]
+                if scan.admits_with_folders(path):
+                    # A member's own date says little: many tools write the same one for all.
+                    stamp = f"{archive.stamp}-{place.offset}"
+                    yield Entry(path, place, stamp), partial(bytes, head)
         # tarfile takes a cut or a garbled header for the end. Reading on also checks gzip's CRC.
         if not nested and (
             file.tell() - tar.offset < tarfile.BLOCKSIZE
@@ -203,7 +231,3 @@ def _tar_entries(
 
 def _relative(name: str) -> str:
     return storable(posixpath.normpath(f"/{name}").lstrip("/"))
-
-
-def _warn_of_nesting(path: str) -> None:
-    log.warning("%r is an archive inside an archive, and is left out. Unpack the outer one.", path)

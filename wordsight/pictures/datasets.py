@@ -1,4 +1,4 @@
-"""Pictures inside Parquet files, in the Hugging Face image layout."""
+"""Pictures inside Parquet files, as plain bytes or in Hugging Face's image layout."""
 
 import json
 from collections import Counter
@@ -14,10 +14,14 @@ from wordsight.errors import UnreadablePicture
 from wordsight.pictures.cursors import cursor_before
 from wordsight.pictures.entries import Entry, limited
 from wordsight.pictures.folders import Listed
-from wordsight.pictures.listings import LABEL_COLUMNS, file_named
+from wordsight.pictures.formats import format_of
+from wordsight.pictures.labels import LABEL_COLUMNS, labels_in, tidied
+from wordsight.pictures.listings import PATH_COLUMNS, file_named
 from wordsight.storage.addresses import parent
 from wordsight.tables import as_text, heading
 from wordsight.tables.parquet import open_parquet
+
+_ROWS_TO_SNIFF = 16
 
 
 class RowGroup(NamedTuple):
@@ -62,7 +66,8 @@ class Cell(NamedTuple):
 
     def read(self, max_bytes: int) -> bytes:
         with cursor_before(self.group, self.row, partial(_Rows, self.group)) as rows:
-            picture = rows.at(self.row) or {}
+            cell = rows.at(self.row)
+        picture = cell if isinstance(cell, dict) else {"bytes": cell}
         if data := picture.get("bytes"):
             return limited(lambda: data, len(data), max_bytes)
         if picture.get("path"):
@@ -70,9 +75,14 @@ class Cell(NamedTuple):
         raise UnreadablePicture("The row holds no picture.")
 
 
-def picture_column(schema: pa.Schema) -> str | None:
-    """The column of {bytes, path} pairs: the one called "image", or else the first."""
+def _picture_column(file: Any) -> str | None:
+    """The column of {bytes, path} pairs or of pictures' bytes: "image", or else the first."""
+    schema = file.schema_arrow
     names = [f.name for f in schema if pa.types.is_struct(f.type) and "bytes" in f.type.names]
+    binary = [f.name for f in schema if "binary" in str(f.type) and not pa.types.is_nested(f.type)]
+    if binary and not names:
+        for top in islice(file.iter_batches(_ROWS_TO_SNIFF, columns=binary, use_threads=False), 1):
+            names = [n for n in binary if any(format_of(c or b"") for c in top[n].to_pylist())]
     return "image" if "image" in names else next(iter(names), None)
 
 
@@ -88,37 +98,50 @@ def list_datasets(shards: Iterable[Listed]) -> list[Entry]:
 
 def _list_shard(shard: Listed) -> Iterator[tuple[str, Entry]]:
     with open_parquet(shard.file.address) as file:
-        schema = file.schema_arrow
-        column = picture_column(schema)
-        if column is None:
+        if (column := _picture_column(file)) is None:
             return
-        plain = [field.name for field in schema if _is_plain(field.type)]
-        headings = {heading(name): name for name in plain}
-        names = {name: classes for name in plain if (classes := _class_names(schema, name))}
-        label = next((headings[n] for n in LABEL_COLUMNS if n in headings), next(iter(names), ""))
-        stored = [f"{column}.path"] if "path" in schema.field(column).type.names else []
+        schema = file.schema_arrow
+        classes = {name: names for name in schema.names if (names := _class_names(schema, name))}
+        columns = [field.name for field in schema if _is_readable(field) or field.name in classes]
+        headings = {heading(name): name for name in columns}
+        label = next((headings[n] for n in LABEL_COLUMNS if n in headings), next(iter(classes), ""))
+        kind = schema.field(column).type
+        if pa.types.is_struct(kind):
+            path = f"{column}.path"
+            columns += [path] if "path" in kind.names else []
+        else:
+            path = next((headings[n] for n in map(heading, PATH_COLUMNS) if n in headings), "")
         count = 0
         for number in range(file.num_row_groups):
             group = RowGroup(shard.file.address, shard.stamp, column, number)
-            table = file.read_row_group(number, [*plain, *stored]).flatten()
+            table = file.read_row_group(number, columns).flatten()
             cells = {name: as_text(table[name].combine_chunks()) for name in table.column_names}
-            for name, classes in names.items():
-                cells[name] = [classes.get(cell, cell) for cell in cells[name]]
             for row in range(file.metadata.row_group(number).num_rows):
                 extra = {name: texts[row] for name, texts in cells.items()}
-                path, given = extra.pop(f"{column}.path", ""), extra.pop(label, None)
+                stored_path, given = extra.pop(path, ""), labels_in(extra.pop(label, ""))
+                labels = tidied(classes.get(label, {}).get(each, each) for each in given)
+                extra = {name: classes.get(name, {}).get(c, c) for name, c in extra.items()}
                 place, stamp = Cell(group, row), f"{shard.stamp}-{count}"
-                yield path, Entry(f"{shard.path}/{count}", place, stamp, given, extra)
+                yield stored_path, Entry(f"{shard.path}/{count}", place, stamp, labels, extra)
                 count += 1
 
 
-def _is_plain(kind: pa.DataType) -> bool:
-    return not pa.types.is_nested(kind) and "binary" not in str(kind)
+def _is_readable(field: pa.Field) -> bool:
+    """Whether a column can be served as text. Bytes, records and vectors of numbers cannot."""
+    item = getattr(field.type, "value_type", field.type)
+    if pa.types.is_nested(item) or "binary" in str(item):
+        return False
+    is_list = pa.types.is_nested(field.type)
+    return not is_list or "string" in str(item) or heading(field.name) in LABEL_COLUMNS
 
 
 def _class_names(schema: pa.Schema, column: str) -> dict[str, str]:
     """A ClassLabel column holds numbers, named in the file's metadata. −1 is no label."""
-    with suppress(LookupError, TypeError, ValueError):
-        names = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column]["names"]
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column]
+        # A list of labels is described as [feature], or as {"feature": feature}.
+        names = (feature[0] if isinstance(feature, list) else feature.get("feature", feature))[
+            "names"
+        ]
         return {"-1": ""} | {str(number): str(name) for number, name in enumerate(names)}
     return {}

@@ -1,10 +1,15 @@
-"""A picture of a source, before it is read."""
+"""A picture of a source, and reading its bytes from wherever they lie."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from wordsight.errors import LimitExceeded
+from wordsight.errors import InvalidInput, LimitExceeded, NotFound, Outcome, WordsightError
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 # How many files at URLs are asked for at once.
 REQUESTS_AT_ONCE = 16
@@ -15,7 +20,7 @@ class Place(Protocol):
 
     @property
     def remote(self) -> bool:
-        """Whether reading it is a request of its own, best made beside others."""
+        """Whether reading it takes a network request, so that reads should overlap."""
 
     def read(self, max_bytes: int) -> bytes: ...
 
@@ -25,12 +30,42 @@ class Entry:
     path: str  # relative to the source, with forward slashes, and unique in it
     place: Place
     stamp: str  # changes when the picture does
-    label: str | None = None
+    labels: tuple[str, ...] = ()
     extra: dict[str, str] = field(default_factory=dict)
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return (self.label,) if self.label else ()
+    def label(self) -> str | None:
+        """The first of its labels."""
+        return next(iter(self.labels), None)
+
+
+def read_places(
+    places: Iterable[Place], *, max_bytes: int, spare: type[WordsightError] = InvalidInput
+) -> Iterator[Outcome[bytes]]:
+    """A missing file, or an error of the class `spare`, fails only its own picture."""
+
+    def read(place: Place) -> Outcome[bytes]:
+        try:
+            return place.read(max_bytes)
+        except (spare, NotFound) as error:
+            return error.with_traceback(None)
+
+    ahead: deque[Future[Outcome[bytes]]] = deque()
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        for place in places:
+            if place.remote:
+                ahead.append(pool.submit(read, place))
+            while len(ahead) > (REQUESTS_AT_ONCE if place.remote else 0):
+                yield ahead.popleft().result()
+            if not place.remote:
+                yield read(place)
+        yield from (future.result() for future in ahead)
+
+
+def in_parallel(ask: Callable[[A], B], items: list[A], remote: bool) -> list[B]:
+    """`ask` of each item: several at once if they are remote, where each takes a round trip."""
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        return list((pool.map if remote else map)(ask, items))
 
 
 def limited(read: Callable[[], bytes], size: int, max_bytes: int) -> bytes:

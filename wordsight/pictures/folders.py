@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from wordsight.errors import InvalidInput, NotFound, WordsightError
-from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, limited, storable
-from wordsight.pictures.formats import HEAD_BYTES, is_junk, is_picture
+from wordsight.pictures.entries import in_parallel, limited, storable
+from wordsight.pictures.formats import HEAD_BYTES
+from wordsight.pictures.scan import Scan
 from wordsight.storage.addresses import (
     filesystem_of,
     is_url,
@@ -19,9 +19,6 @@ from wordsight.storage.addresses import (
     remote_stamp,
     stamp_of,
 )
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 MISSING = "missing"
 
@@ -72,58 +69,52 @@ def is_folder(address: str) -> bool:
         return bool(filesystem.info(path)["type"] == "directory")
 
 
-def list_files(folder: str) -> list[Listed]:
-    """Every file under a folder but junk, sorted by path."""
-    return sorted(_remote_files(folder) if is_url(folder) else _local_files(folder))
+def list_files(folder: str, scan: Scan) -> list[Listed]:
+    """Every file under a folder that `scan` admits, sorted by path."""
+    return sorted((_remote_files if is_url(folder) else _local_files)(folder, scan))
 
 
-def pictures_among(files: list[Listed]) -> list[Entry]:
-    remote = any(each.file.remote for each in files)
-    verdicts = _map(lambda each: is_picture(each.path, each.file.head), files, remote)
-    return [Entry(*each) for each, verdict in zip(files, verdicts, strict=True) if verdict]
+def stamps_of(files: list[File], spare: type[WordsightError] = InvalidInput) -> list[str]:
+    """A missing file, or one with an error of the class `spare`, is stamped MISSING.
 
-
-def stamps_of(files: list[File]) -> list[str]:
-    """A file that cannot be had is stamped MISSING. Reading it will say why."""
+    Reading it will say why. Any other error, such as an outage, is raised.
+    """
 
     def stamp(file: File) -> str:
         try:
             return stamp_of(file.address)
-        except WordsightError:
+        except (spare, NotFound):
             return MISSING
 
-    return _map(stamp, files, any(file.remote for file in files))
+    return in_parallel(stamp, files, any(file.remote for file in files))
 
 
-def _map(ask: Callable[[A], B], items: list[A], remote: bool) -> list[B]:
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        return list((pool.map if remote else map)(ask, items))
-
-
-def _local_files(folder: str) -> Iterator[Listed]:
+def _local_files(folder: str, scan: Scan) -> Iterator[Listed]:
     """Links are followed, but not to a folder that holds the link, nor to any folder twice."""
     visited: set[Path] = set()
     plain, linked = [(Path(folder), "")], list[tuple[Path, str]]()
     while plain or linked:
-        # Links wait their turn, so that a folder is known by its own name and not by an alias.
+        # Linked folders come last, so that a folder is known by its own name and not by an alias.
         directory, prefix = (plain or linked).pop()
         real = directory.resolve()
         if real in visited:
             continue
         visited.add(real)
         # A folder that cannot be listed is an error: a nightly build would take it for deleted.
-        with reaching(str(directory)), os.scandir(directory) as scan:
-            children = {child.name: child for child in scan}
+        with reaching(str(directory)), os.scandir(directory) as found:
+            children = {child.name: child for child in found}
         if "writer.lock" in children:
             continue  # a bundle that is kept among its pictures
         for name, child in sorted(children.items(), reverse=True):
-            if is_junk(name):
-                continue
             path = prefix + storable(name)
             try:
                 status = child.stat()
             except OSError:
-                yield Listed(path, File(child.path), MISSING)
+                # A dangling link may have led to a file or to a folder.
+                if scan.admits(path) and scan.admits(path, is_folder=True):
+                    yield Listed(path, File(child.path), MISSING)
+                continue
+            if not scan.admits(path, is_folder=stat.S_ISDIR(status.st_mode)):
                 continue
             if stat.S_ISREG(status.st_mode):
                 yield Listed(path, File(child.path), local_stamp(status))
@@ -134,11 +125,12 @@ def _local_files(folder: str) -> Iterator[Listed]:
                     linked.append((Path(child.path), f"{path}/"))
 
 
-def _remote_files(folder: str) -> Iterator[Listed]:
+def _remote_files(folder: str, scan: Scan) -> Iterator[Listed]:
     with reaching(folder):
         filesystem, root = filesystem_of(folder)
         found = filesystem.find(root, detail=True)
     for name, info in found.items():
         path = name.removeprefix(root.rstrip("/")).lstrip("/")
-        if info["type"] == "file" and path and not path.endswith("/") and not is_junk(path):
+        is_file = info["type"] == "file" and path and not path.endswith("/")
+        if is_file and scan.admits_with_folders(path):
             yield Listed(path, File(f"{folder.rstrip('/')}/{path}"), remote_stamp(info))

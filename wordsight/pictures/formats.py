@@ -9,7 +9,7 @@ from contextlib import suppress
 HEAD_BYTES = 32
 _SVG_PROLOGUE_BYTES = 2**14
 
-RAW_EXTRA = 'run in Wordsight\'s folder: pip install ".[raw]"'
+RAW_EXTRA = 'the raw extra: pip install ".[raw]" in Wordsight\'s folder'
 
 # The first that matches names the format.
 _SIGNATURES = {
@@ -33,8 +33,9 @@ _SVG = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.*?(?:-->|\Z)\s*|<[?!][^<]*)*+<(?:\w+:)?svg[\s>]", re.DOTALL
 )
 _PICTURE = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|gif|bmp|tiff?|avif|hei[cf]|hif|jxl|svgz?)")
-_RAW = re.compile(r"\.(3fr|arw|cr2|dcr|dng|erf|iiq|kdc|mef|mos|nef|nrw|pef|sr2|srf|srw)")
-_SYSTEM_NAMES = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_RAW = re.compile(
+    r"\.(3fr|arw|cr[23w]|dcr|dng|erf|iiq|kdc|mef|mos|mrw|nef|nrw|orf|pef|raf|rw[2l]|sr[2fw])"
+)
 
 
 def format_of(data: bytes) -> str | None:
@@ -50,15 +51,12 @@ def format_of(data: bytes) -> str | None:
 
 def is_picture(name: str, head: Callable[[], bytes]) -> bool:
     """Whether a file claims to be a picture. Its first bytes are read only if its name does not."""
-    suffix = posixpath.splitext(name)[1].lower()
-    if _PICTURE.fullmatch(suffix):
-        return True
-    return not _RAW.fullmatch(suffix) and format_of(head()) is not None
+    return bool(_PICTURE.fullmatch(suffix_of(name)) or is_raw(name) or format_of(head()))
 
 
-def is_junk(path: str) -> bool:
-    """Whether a relative path is hidden, or is what an operating system left behind."""
-    return any(
-        part in _SYSTEM_NAMES or (part.startswith(".") and part not in (".", ".."))
-        for part in path.split("/")
-    )
+def is_raw(name: str) -> bool:
+    return bool(_RAW.fullmatch(suffix_of(name)))
+
+
+def suffix_of(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()

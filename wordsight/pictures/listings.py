@@ -1,96 +1,102 @@
 """Tables of paths and labels: as a source, or as the labels of another source's pictures."""
 
+import base64
 import logging
 import os
 import posixpath
+import re
 import unicodedata
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 import xxhash
 
 from wordsight.errors import InvalidInput
 from wordsight.pictures.entries import Entry
 from wordsight.pictures.folders import MISSING, File, stamps_of
+from wordsight.pictures.formats import format_of
+from wordsight.pictures.labels import LABEL_COLUMNS, Row, labels_in, tidied
+from wordsight.pictures.matching import match_rows, tails
+from wordsight.pictures.scan import Scan
 from wordsight.storage.addresses import file_name, is_url, parent, shown
 from wordsight.tables import read_table
 
 log = logging.getLogger(__name__)
 
 PATH_COLUMNS = ("path", "image_path", "file_path", "file_name", "file", "image", "picture")
-LABEL_COLUMNS = ("label", "labels", "class", "category")
 
-
-class _Row(NamedTuple):
-    label: str | None
-    extra: dict[str, str]
+_LONGEST_PATH = 8192
+# A data URI, bytes as Python or JSON prints them, or SVG.
+_INLINE_DATA = re.compile(
+    r"""data:\w*/?[\w+.-]*[;,]|b['"].*\\x|[\[{]+['"](bytes|src)|<svg|<\?xml"""
+)
+_BASE64_START = re.compile(r"[A-Za-z0-9+/]{44}")
+# How many of a table's paths are tried, to find where its pictures lie on this machine.
+_TRIAL_ROWS = 20
 
 
 def file_named(cell: str, folder: str) -> File:
     """The file that a table's cell names, where the table lies in `folder`."""
+    if _holds_data(cell):
+        raise InvalidInput("The cell holds a picture's data. Give its path or URL.")
     if not is_url(cell):
         cell = cell.replace("\\", "/")
         if is_url(folder):
             return File(f"{folder}/{posixpath.normpath(cell).lstrip('/')}")
-        path = posixpath.join(folder, cell)
-        if not path.isascii():
-            # An accent is one character as people type it, and two in names from macOS.
-            forms = (path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD")))
-            path = next((each for each in forms if os.path.lexists(each)), path)
-        return File(path)
+        return File(_as_on_disk(posixpath.join(folder, cell)))
     # A table from elsewhere must not be able to put this machine's files into a gallery.
     if is_url(folder) and cell.partition("://")[0] not in (folder.partition("://")[0], "https"):
         raise InvalidInput(f"A table at {shown(folder)} may not name {shown(cell)}.")
     return File(cell)
 
 
-def list_table(address: str) -> list[Entry]:
-    """Paths start from the table's folder or, if none does, from a folder of the table's name."""
-    rows = _read_rows(address, need_labels=False)
-    for folder in (parent(address), posixpath.splitext(address)[0]):
+def list_table(address: str, scan: Scan) -> list[Entry]:
+    every_row = read_rows(address, need_labels=False)
+    for folder, foreign in _starts(address, list(islice(every_row, _TRIAL_ROWS))):
+        rows = {path.removeprefix(foreign): row for path, row in every_row.items()}
+        rows = {path: row for path, row in rows.items() if not scan.excludes(shown(path))}
         files = [file_named(path, folder) for path in rows]
         stamps = stamps_of(files)
         if not rows or any(stamp != MISSING for stamp in stamps):
             listed = zip(_public_paths(list(rows)), files, stamps, rows.values(), strict=True)
             return [Entry(path, file, stamp, *row) for path, file, stamp, row in listed]
+    if is_url(first := next(iter(every_row))):
+        raise InvalidInput(
+            f"Every link in {shown(address)} is dead or refused. Its first is {shown(first)}."
+        )
     raise InvalidInput(
-        f"None of the pictures in {shown(address)} exists: its first is {shown(next(iter(rows)))}, "
-        "and paths start from the table's folder. For pictures elsewhere, name their folder as "
-        "the source and the table with --labels."
+        f"None of the pictures in {shown(address)} exists: its first is {first}, and paths start "
+        "from the table's folder. For pictures elsewhere, name their folder as the source and "
+        "the table with --labels."
     )
 
 
 def label_from_table(entries: list[Entry], source: str, address: str) -> None:
-    """A path may start from the source or the table's folder, or be the end of just one path."""
-    rows = _read_rows(address, need_labels=True)
-    exact = {_composed(entry.path): entry for entry in entries}
-    by_name = defaultdict(list)
-    for path in exact:
-        by_name[posixpath.basename(path)].append(path)
-    root, name = _composed(source), _composed(file_name(source))
-    matched: dict[str, _Row] = {}
-    for given, row in rows.items():
-        path = _composed(given)
-        beside = _composed(posixpath.join(parent(address), given))
-        forms = (path, beside.removeprefix(f"{root}/"), path.removeprefix(f"{name}/"))
-        if found := next((form for form in forms if form in exact), None):
-            matched[found] = row
-        elif ends := [p for p in by_name[posixpath.basename(path)] if p.endswith(f"/{path}")]:
-            if len(ends) > 1:
-                raise InvalidInput(
-                    f"{given} in {shown(address)} could be {ends[0]} or {ends[1]}. Give its "
-                    "whole path."
-                )
-            matched.setdefault(ends[0], row)
+    """Replace the entries' labels with the table's, and add its other columns."""
+    rows = read_rows(address, need_labels=True)
+    root, name = posixpath.normpath(source), file_name(source)
+
+    def other_forms(path: str) -> list[str]:
+        beside = posixpath.normpath(posixpath.join(parent(address), path))
+        return [beside.removeprefix(f"{root}/"), path.removeprefix(f"{name}/")]
+
+    paths = [entry.path for entry in entries]
+    matched = match_rows(rows, paths, shown(address), name, other_forms)
     if not matched:
         raise InvalidInput(
             f"{shown(address)} names none of the pictures in {shown(source)}. Its first path is "
-            f"{next(iter(rows), 'missing')}; the first picture is {entries[0].path}."
+            f"{shown(next(iter(rows), 'missing'))}; the first picture is {entries[0].path}."
         )
-    for path, entry in exact.items():
-        entry.label, extra = matched.get(path, (None, {}))
+    if not any(row.labels for row in matched.values()):
+        raise InvalidInput(
+            f"{shown(address)} labels nothing: its label column is empty for every picture. "
+            "Fill it in, or give --labels none."
+        )
+    for entry in entries:
+        entry.labels, extra = matched.get(entry.path, Row((), {}))
         entry.extra |= extra
-    if unlabelled := [path for path in exact if path not in matched]:
+    if unlabelled := [path for path in paths if path not in matched]:
         log.warning(
             "%s has no row for %d of the pictures, such as %r. They get no label.",
             shown(address),
@@ -99,26 +105,71 @@ def label_from_table(entries: list[Entry], source: str, address: str) -> None:
         )
 
 
-def _read_rows(address: str, *, need_labels: bool) -> dict[str, _Row]:
+def read_rows(address: str, *, need_labels: bool) -> dict[str, Row]:
+    """Each path's row. A path with several rows gets all their labels."""
     table = read_table(address, expect=[*PATH_COLUMNS, *LABEL_COLUMNS])
     path_at = table.index(*PATH_COLUMNS, hint="Give that name to the column of pictures.")
     label_at = table.find(*LABEL_COLUMNS)
     if need_labels:
         label_at = table.index(*LABEL_COLUMNS, hint="Give that name to the column of labels.")
-    others = [(at, name) for at, name in enumerate(table.columns) if at not in (path_at, label_at)]
-    rows: dict[str, _Row] = {}
+    binary = {at for at, kind in enumerate(table.schema.types) if "binary" in str(kind)}
+    others = [
+        (at, name)
+        for at, name in enumerate(table.columns)
+        if at not in {path_at, label_at, *binary}
+    ]
+    rows: dict[str, Row] = {}
     for cells in table:
         if not (path := cells[path_at].strip()):
             continue
+        if path_at in binary or _holds_data(path):
+            raise InvalidInput(
+                f'The "{table.columns[path_at]}" column of {table.name} holds data, where a '
+                "picture's path or URL is expected."
+            )
         if not is_url(path):
             path = posixpath.normpath(path.replace("\\", "/"))
-        label = None if label_at is None else cells[label_at].strip()
-        first = rows.setdefault(path, _Row(label, {name: cells[at] for at, name in others}))
-        if first.label != label:
-            raise InvalidInput(
-                f'{table.name} labels {shown(path)} both "{first.label}" and "{label}". Keep one.'
-            )
+        labels = () if label_at is None else labels_in(cells[label_at])
+        first = rows.get(path) or Row((), {name: cells[at] for at, name in others})
+        rows[path] = Row(tidied(first.labels + labels), first.extra)
+    labels_nothing = label_at is not None and rows and not any(r.labels for r in rows.values())
+    if labels_nothing and not need_labels:
+        log.warning("%s labels nothing: its label column is empty.", file_name(address))
     return rows
+
+
+def _starts(address: str, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Where a table's paths may start: a folder, and a prefix to take off them first.
+
+    First the table's folder, then a folder of the table's name. Last, for a table written on
+    another machine, either of those with the prefix that this machine lacks.
+    """
+    folders = (parent(address), posixpath.splitext(address)[0])
+    yield from ((folder, "") for folder in folders)
+    for path in paths:
+        for tail in () if is_url(path) else tails(path):
+            for folder in folders:
+                if stamps_of([file_named(tail, folder)]) != [MISSING]:
+                    yield folder, path.removesuffix(tail)
+
+
+def _as_on_disk(path: str) -> str:
+    """Allows for a name that was typed: macOS splits accents, and puts a narrow space before PM."""
+    spaced = re.sub(r"\s", " ", path)
+    spacings = (path, spaced, re.sub(r" (?=[AP]M\b)", "\u202f", spaced))
+    forms = {
+        unicodedata.normalize(form, each): None for each in spacings for form in ("NFC", "NFD")
+    }
+    if list(forms) == [path]:
+        return path
+    return next((each for each in (path, *forms) if os.path.lexists(each)), path)
+
+
+def _holds_data(cell: str) -> bool:
+    """Such a cell must not be taken for a path, which messages quote."""
+    start = _BASE64_START.match(cell)
+    is_base64 = start and format_of(base64.b64decode(start[0]))
+    return bool(len(cell) > _LONGEST_PATH or is_base64 or _INLINE_DATA.match(cell))
 
 
 def _public_paths(paths: list[str]) -> list[str]:
@@ -128,7 +179,3 @@ def _public_paths(paths: list[str]) -> list[str]:
         shown(path) + (f"#{xxhash.xxh3_64_hexdigest(path.encode())}" * (uses[shown(path)] > 1))
         for path in paths
     ]
-
-
-def _composed(path: str) -> str:
-    return unicodedata.normalize("NFC", posixpath.normpath(path))

@@ -1,26 +1,27 @@
 """Listing the pictures of a source, and reading them."""
 
-import heapq
 import logging
 import os
-import unicodedata
-from collections import defaultdict, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import xxhash
 
-from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
-from wordsight.pictures.archives import ARCHIVE_SUFFIX, Archive, is_archive, list_archive
+from wordsight.errors import InvalidInput, Outcome
+from wordsight.pictures.archives import ARCHIVE_SUFFIX, LOCKED, Archive, is_archive, list_archive
 from wordsight.pictures.datasets import list_datasets
-from wordsight.pictures.entries import REQUESTS_AT_ONCE, Entry, Place, storable
-from wordsight.pictures.folders import File, Listed, is_folder, list_files, pictures_among
-from wordsight.pictures.formats import is_picture
+from wordsight.pictures.entries import Entry, read_places, storable
+from wordsight.pictures.folders import File, Listed, is_folder, list_files
+from wordsight.pictures.formats import is_picture, suffix_of
+from wordsight.pictures.labels import tidied
 from wordsight.pictures.listings import label_from_table, list_table
+from wordsight.pictures.scan import Scan
+from wordsight.pictures.selection import select_pictures
+from wordsight.pictures.zip_names import check_encoding
 from wordsight.storage.addresses import absolute, file_name, open_file, reaching, shown, stamp_of
 from wordsight.tables import TABLE_SUFFIXES
 
-__all__ = ["Entry", "list_entries", "read_entries", "read_places"]
+__all__ = ["Entry", "list_entries", "read_entries"]
 
 log = logging.getLogger(__name__)
 
@@ -32,23 +33,46 @@ def list_entries(
     folders_if_unlabelled: bool = False,
     per_label: int | None = None,
     seed: int = 0,
+    exclude: Iterable[str] = (),
+    zip_encoding: str | None = None,
+    left_out: Counter[str] | None = None,
 ) -> list[Entry]:
     """The pictures of a folder, an archive, a table, a Parquet data set or a single file.
 
-    `labels` is "folders" or a table; with neither, a table or data set keeps its own labels.
-    With `folders_if_unlabelled`, a source that has no labels of its own gets its folders' names.
     The order is stable, and is the quickest one to read. An empty source gives an empty list.
+
+    Args:
+        labels: "folders" or a table. With neither, a source keeps the labels that it has.
+        folders_if_unlabelled: A source that has no labels of its own gets its folders' names.
+        per_label: Take at most this many pictures of each label, drawn by `seed`.
+        exclude: Globs of paths to leave out, as in a .gitignore file.
+        zip_encoding: The code page of names in zips that do not use UTF-8.
+        left_out: Receives the number of files and folders that were left out, by kind.
     """
     address = absolute(source)
-    entries = _list_folder(address) if is_folder(address) else _list_file(address)
-    if labels == "folders" or (folders_if_unlabelled and not any(e.label for e in entries)):
+    if zip_encoding:
+        check_encoding(zip_encoding)
+    scan = Scan(address, exclude, zip_encoding)
+    entries = _list_folder(address, scan) if is_folder(address) else _list_file(address, scan)
+    if not entries and LOCKED in scan.left_out.values():
+        raise InvalidInput(f"{shown(address)} is or holds a zip with a password. Unpack it first.")
+    by_folder = labels == "folders" or (
+        folders_if_unlabelled and not any(entry.labels for entry in entries)
+    )
+    _report_garbled_zips(scan, spoils_labels=by_folder or labels is not None)
+    scan.warn_of_unused_globs()
+    if by_folder:
         for entry in entries:
-            entry.label = _folder_label(entry.path)
+            entry.labels = _folder_label(entry.path)
     elif labels is not None and entries:
         label_from_table(entries, address, absolute(labels))
     for entry in entries:
-        entry.label = unicodedata.normalize("NFC", entry.label or "").strip() or None
-    return entries if per_label is None else _capped(entries, per_label, seed)
+        entry.labels = tidied(entry.labels)
+    if per_label is not None:
+        entries = _capped(entries, per_label, seed, scan)
+    if left_out is not None:
+        left_out.update(scan.left_out.values())
+    return entries
 
 
 def read_entries(entries: Iterable[Entry], *, max_bytes: int) -> Iterator[Outcome[bytes]]:
@@ -56,91 +80,80 @@ def read_entries(entries: Iterable[Entry], *, max_bytes: int) -> Iterator[Outcom
     return read_places((entry.place for entry in entries), max_bytes=max_bytes)
 
 
-def read_places(
-    places: Iterable[Place], *, max_bytes: int, spare: type[WordsightError] = InvalidInput
-) -> Iterator[Outcome[bytes]]:
-    """A missing file, or an error of the class `spare`, fails only its own picture."""
-
-    def read(place: Place) -> Outcome[bytes]:
-        try:
-            return place.read(max_bytes)
-        except (spare, NotFound) as error:
-            return error.with_traceback(None)
-
-    ahead: deque[Future[Outcome[bytes]]] = deque()
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        for place in places:
-            if place.remote:
-                ahead.append(pool.submit(read, place))
-            while len(ahead) > (REQUESTS_AT_ONCE if place.remote else 0):
-                yield ahead.popleft().result()
-            if not place.remote:
-                yield read(place)
-        yield from (future.result() for future in ahead)
-
-
-def _list_folder(address: str) -> list[Entry]:
-    """Its pictures or its Parquet shards', whichever are more; with neither, its archives'."""
-    files = list_files(address)
-    loose = pictures_among(files)
-    shards = [each for each in files if each.path.lower().endswith(".parquet")]
-    archives = [each for each in files if ARCHIVE_SUFFIX.search(each.path)]
+def _list_folder(address: str, scan: Scan) -> list[Entry]:
+    """Its loose pictures and its archives', or else its Parquet shards' if those are more."""
+    files = list_files(address, scan)
+    plain = {each.path: each for each in files if not ARCHIVE_SUFFIX.search(each.path)}
+    entries = [Entry(*each) for each in plain.values()]
+    loose = select_pictures(entries, lambda entry: plain[entry.path].file.head(), scan)
+    shards = [each for each in files if suffix_of(each.path) == ".parquet"]
     try:
         stored = list_datasets(shards)
     except InvalidInput:
         if len(loose) <= len(shards):
             raise
         stored = []  # a stray file among photographs
+    archives = [each for each in files if each.path not in plain]
     if stored and len(stored) >= len(loose):
-        return stored
-    if len(archives) > len(loose) > 0:
-        log.warning(
-            "The %d archives in %s are left out, since it has pictures too. To read them, move "
-            "the pictures away.",
-            len(archives),
-            shown(address),
-        )
-    return loose or [
-        entry
-        for path, file, stamp in archives
-        for entry in list_archive(Archive(file.address, stamp), ARCHIVE_SUFFIX.sub("/", path))
-    ]
+        # Pictures beside a data set are its documentation, or the files that its rows name.
+        for shard in shards:
+            scan.left_out.pop(shard.path, None)
+        beside = {each.path for each in [*loose, *archives]} - {each.path for each in stored}
+        scan.left_out |= dict.fromkeys(beside, "pictures and archives beside a Parquet data set")
+        return [entry for entry in stored if not scan.excludes(entry.path)]
+    found = {entry.path: entry for entry in loose}
+    for path, file, stamp in archives:
+        archive = Archive(file.address, stamp)
+        for entry in list_archive(archive, scan, ARCHIVE_SUFFIX.sub("/", path)):
+            if entry.path in found:  # as when an archive lies beside its unpacked folder
+                entry.path += f"#{file_name(path)}"
+            found[entry.path] = entry
+    return list(found.values())
 
 
-def _list_file(address: str) -> list[Entry]:
+def _list_file(address: str, scan: Scan) -> list[Entry]:
     name, stamp = storable(file_name(address)), stamp_of(address)
     with reaching(address), open_file(address, block_size=2**12) as file:
         start = file.read(512)
-    if start.startswith(b"PAR1"):
-        return list_datasets([Listed(name, File(address), stamp)]) or list_table(address)
-    if name.lower().endswith(TABLE_SUFFIXES):
-        return list_table(address)
+    is_parquet = start.startswith(b"PAR1")
+    if is_parquet and (stored := list_datasets([Listed(name, File(address), stamp)])):
+        return [entry for entry in stored if not scan.excludes(entry.path)]
+    if is_parquet or name.lower().endswith(TABLE_SUFFIXES):
+        return list_table(address, scan)
     if is_picture(name, lambda: start):
-        return [Entry(name, File(address), stamp)]
+        return [] if scan.excludes(name) else [Entry(name, File(address), stamp)]
     if is_archive(start) or ARCHIVE_SUFFIX.search(name):
-        return list_archive(Archive(address, stamp))
+        return list_archive(Archive(address, stamp), scan)
     raise InvalidInput(
         f"{shown(address)} is not a folder, a picture, a zip or tar archive, or a table."
     )
 
 
-def _folder_label(path: str) -> str | None:
-    """The nearest folder's name. Data sets often put one called "images" under the label's."""
-    folders = [name for name in path.split("/")[:-1] if name.lower() != "images"]
-    return folders[-1] if folders else None
-
-
-def _capped(entries: list[Entry], per_label: int, seed: int) -> list[Entry]:
-    """Drawn by a hash of the path, so that a new picture displaces at most one of the old."""
-    labelled = defaultdict(list)
-    for entry in entries:
-        if entry.label is not None:
-            labelled[entry.label].append(entry.path)
-    kept = {
-        path
-        for paths in labelled.values()
-        for path in heapq.nsmallest(
-            per_label, paths, key=lambda path: xxhash.xxh3_64_intdigest(path.encode(), seed)
+def _report_garbled_zips(scan: Scan, *, spoils_labels: bool) -> None:
+    for address in sorted(scan.garbled_zips):
+        message = (
+            f"The names in {shown(address)} are not in {scan.zip_encoding or 'UTF-8'}. Name their "
+            "code page with --zip-encoding, such as cp437 or cp850 (Western), cp866 (Russian), "
+            "gbk (Chinese), cp932 (Japanese) or cp949 (Korean)."
         )
-    }
-    return [entry for entry in entries if entry.label is None or entry.path in kept]
+        if spoils_labels:
+            raise InvalidInput(message)
+        log.warning("%s Until then its paths may be garbled.", message)
+
+
+def _folder_label(path: str) -> tuple[str, ...]:
+    """The nearest folder's name. Data sets often put one called "images" under the label's."""
+    return tuple(name for name in path.split("/")[:-1] if name.lower() != "images")[-1:]
+
+
+def _capped(entries: list[Entry], per_label: int, seed: int, scan: Scan) -> list[Entry]:
+    """Drawn by a hash of the path, so that a new picture displaces few of those already chosen."""
+    taken: Counter[str] = Counter()
+    over = set()
+    for entry in sorted(entries, key=lambda e: xxhash.xxh3_64_intdigest(e.path.encode(), seed)):
+        if any(taken[label] >= per_label for label in entry.labels):
+            over.add(entry.path)
+        else:
+            taken.update(entry.labels)
+    scan.left_out |= dict.fromkeys(over, "pictures over --per-label")
+    return [entry for entry in entries if entry.path not in over]

@@ -9,6 +9,8 @@ from typing import IO, Any
 
 from wordsight.errors import InvalidInput, MissingExtra, NotFound, Unavailable, WordsightError
 
+_WEB = ("http://", "https://")
+
 
 def is_url(address: str) -> bool:
     return "://" in address
@@ -21,7 +23,7 @@ def absolute(address: str | os.PathLike[str]) -> str:
 
 
 def shown(address: str) -> str:
-    """An address less the password or signature that a URL can carry."""
+    """An address without the password or signature that a URL can carry."""
     if not is_url(address):
         return address
     scheme, _, rest = address.partition("://")
@@ -58,19 +60,36 @@ def reaching(address: str) -> Iterator[None]:
         yield
     except WordsightError:
         raise
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError) as error:
+        # fsspec reports any failed request for a web address's size as a missing file.
+        if address.startswith(_WEB) and error.__cause__:
+            raise _remote_error(address, error.__cause__) from error
         raise NotFound(f"{shown(address)} does not exist.") from None
     except IsADirectoryError:
         raise InvalidInput(f"{shown(address)} is a folder. Name a file.") from None
     except Exception as error:  # each back end has its own errors
         if is_url(address):
-            reason = str(error).replace(address, shown(address))
-            raise Unavailable(f"{shown(address)} cannot be reached: {reason}") from error
+            raise _remote_error(address, error) from error
         if "\0" in address:
             raise InvalidInput(f"{address!r} is not a path.") from None
         if not isinstance(error, OSError):
             raise
         raise InvalidInput(f"{address} cannot be opened: {error.strerror or error}.") from None
+
+
+def _remote_error(address: str, error: BaseException) -> WordsightError:
+    """A server that refuses one address is up, so that is the file's fault and not an outage."""
+    name, status = shown(address), getattr(error, "status", None)
+    if address.startswith(_WEB):
+        if status in (404, 410):
+            return NotFound(f"{name} does not exist.")
+        if isinstance(status, int):  # under 400, it is a loop of redirects
+            kind = Unavailable if status >= 500 or status in (408, 429) else InvalidInput
+            return kind(f"{name} cannot be fetched: its server answers {status or 'in a loop'}.")
+        if isinstance(error, ValueError) and not isinstance(error, OSError):
+            return InvalidInput(f"{name} is not a valid web address.")
+    reason = str(error).replace(address, name) or type(error).__name__
+    return Unavailable(f"{name} cannot be reached: {reason}")
 
 
 def open_file(address: str, *, block_size: int = 4 * 2**20) -> IO[bytes]:
@@ -98,4 +117,5 @@ def local_stamp(status: os.stat_result) -> str:
 
 def remote_stamp(info: Mapping[str, Any]) -> str:
     marks = ("ETag", "etag", "blob_id", "generation", "mtime", "last_modified", "created")
-    return f"{info.get('size')}-{next((info[mark] for mark in marks if info.get(mark)), '')}"
+    mark = next((info[mark] for mark in marks if info.get(mark)), "")
+    return f"{info.get('size')}-{mark}{info.get('Last-Modified', '')}"

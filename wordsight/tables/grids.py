@@ -73,7 +73,7 @@ def named_header(top: Sequence[Row], expect: Collection[str]) -> int | None:
 
 
 def likely_header(top: Sequence[Row], name: str) -> int:
-    """With no name to go by: the first row that is at least half as full as the fullest."""
+    """With no expected name found: the first row at least half as full as the fullest."""
     counts = [len(_filled(row)) for row in top]
     if not any(counts):
         raise InvalidInput(f"{name} is empty.")
@@ -82,16 +82,23 @@ def likely_header(top: Sequence[Row], name: str) -> int:
 
 
 def _under_a_title(above: Sequence[Row], header: Row) -> bool:
+    """Whether the rows above could be a title, notes, or one row that groups the columns."""
     lines = [row for row in above if not is_blank(row) and not row[0].startswith(("#", "sep="))]
     if not lines:
         return True
+    split = [row for row in lines if len(_filled(row)) > 1]
     if len(_filled(header)) == 1:
-        return all(len(_filled(row)) == 1 for row in lines) and " " in _filled(lines[0])[0]
-    if all(len(_filled(row)) == 1 for row in lines):
+        return not split and " " in _filled(lines[0])[0]
+    if not split:
         return True
-    if any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in _filled(header)):
+    if _has_number(header):
         return False
-    return is_blank(above[-1]) or all(len(_filled(row)) < len(_filled(header)) for row in lines)
+    as_full = [row for row in split if len(_filled(row)) >= len(_filled(header))]
+    return is_blank(above[-1]) or not as_full or (len(as_full) == 1 and not _has_number(as_full[0]))
+
+
+def _has_number(row: Row) -> bool:
+    return any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in _filled(row))
 
 
 def _filled(row: Row) -> Row:

@@ -1,5 +1,6 @@
 """Text files: separated values, word lists and JSON Lines."""
 
+import codecs
 import csv
 import io
 from collections.abc import Collection, Iterator
@@ -28,29 +29,31 @@ _ARROW_TYPES = {
     frozenset({int, float}): pa.float64(),
 }
 
-# One long cell is that row's problem, and not the file's.
+# Past this limit the csv module refuses the whole file, where one long cell should fail one row.
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 
 
 def lines(address: str) -> Iterator[str]:
-    with (
-        reaching(address),
-        io.TextIOWrapper(open_file(address), encoding="utf-8-sig", newline="") as file,
-    ):
+    """A file is UTF-8, unless it starts with UTF-16's byte-order mark."""
+    with reaching(address):
+        with open_file(address, block_size=2**12) as start:
+            is_utf16 = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = "utf-16" if is_utf16 else "utf-8-sig"
         try:
-            for line in file:
-                if "\0" in line:
-                    raise UnicodeError
-                yield line
+            with io.TextIOWrapper(open_file(address), encoding=encoding, newline="") as file:
+                for line in file:
+                    if "\0" in line:
+                        raise UnicodeError
+                    yield line
         except UnicodeError:
             raise InvalidInput(
-                f"{shown(address)} is not UTF-8 text: it may be in a Windows encoding or UTF-16. "
+                f"{shown(address)} is not UTF-8 text: it may be in a Windows encoding. "
                 'Save it with the UTF-8 encoding (in Excel, as "CSV UTF-8" or .xlsx).'
             ) from None
 
 
 def separated_table(address: str, expect: Collection[str], *, may_be_list: bool) -> Table:
-    """The separator is the one that brings an expected column's name to light."""
+    """The separator is the one that splits off an expected column's name, or else most cells."""
     head = list(islice(lines(address), 4 * TOP_ROWS))
     tops = {separator: _top(head, separator) for separator in _SEPARATORS}
     headers = {
@@ -150,7 +153,7 @@ def _top(head: list[str], separator: str) -> list[Row]:
 
 def _rows(address: str, separator: str, header: int) -> Iterator[Row]:
     source = lines(address)
-    # A title may quote as it likes. Below it, a stray quote would swallow the rows that follow.
+    # A stray quote is harmless in a title. Below the header it would swallow the following rows.
     loose = csv.reader(source, delimiter=separator, skipinitialspace=True)
     strict = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
     read = 0

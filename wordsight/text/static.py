@@ -1,11 +1,11 @@
 """Static word vectors, memory-mapped, and looked up without building a dictionary."""
 
-import re
 import string
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import regex
 import xxhash
 
 from wordsight.bundle import EncoderSpec
@@ -15,7 +15,9 @@ from wordsight.vectors.arrays import Array
 # What a conversion writes, and a bundle stores under text/<n>/.
 PARTS = {"words": "words.arrow", "vectors": "vectors.npy", "keys": "keys.npy"}
 
-WORDS = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+# Combining marks and joiners are part of a word in Hindi, Thai and Persian.
+_LETTERS = r"[\p{L}\p{N}](?:[\u200c\u200d]?[\p{L}\p{N}\p{M}])*"
+WORDS = regex.compile(rf"{_LETTERS}(?:['’]{_LETTERS})*")
 _LONGEST_MISSPELLING = 24
 
 
@@ -57,7 +59,7 @@ class StaticVectors:
         return next((word for word, row in self._words_of(text) if row is None), text)
 
     def near_spellings(self, word: str) -> list[str]:
-        """The most frequent known words that lie one slip of the finger away."""
+        """The most frequent known words that are one typing mistake away."""
         if len(word) > _LONGEST_MISSPELLING:
             return []
         forms = {word.title(), word.upper()}

@@ -3,6 +3,7 @@
 import codecs
 import logging
 import lzma
+import re
 import struct
 import sys
 import tempfile
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 GENSIM = "gensim:"
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+_BLANK_WORD = re.compile(rb"\s+[-+]?\.?\d[\d.eE+-]*\s")
 _DAMAGE = (ValueError, EOFError, AssertionError, struct.error, zlib.error, lzma.LZMAError)
 
 
@@ -45,7 +47,7 @@ def convert(name: str, cache_dir: Path) -> tuple[EncoderSpec, Path]:
 
 
 def _download(name: str) -> Path:
-    """Only the file: to load it, gensim would run a script that it downloads too."""
+    """Fetch the file without loading it: gensim's loader would run a downloaded script."""
     from gensim import downloader
 
     model = name.removeprefix(GENSIM)
@@ -102,14 +104,15 @@ def _unzipped(path: Path, scratch: Path) -> Path:
 
 
 def _as_word2vec_text(file: Any, target: Path) -> str:
-    """gensim takes only single spaces, with no blank line and no space inside a word."""
-    lines = ((n, line.removeprefix(codecs.BOM_UTF8).split()) for n, line in enumerate(file, 1))
+    """Rewrite the file as gensim needs it: single spaces, no blank line, no space in a word."""
+    lines = ((number, _cells(line)) for number, line in enumerate(file, 1))
     rows = ((number, cells) for number, cells in lines if cells)
     first = next(rows, None)
     if first is None:
         raise ValueError("it is empty")
-    if len(first[1]) == 2 and all(cell.isdigit() for cell in first[1]):
-        promised, width = (int(cell) for cell in first[1])
+    cells = [cell for cell in first[1] if cell]
+    if len(cells) == 2 and all(cell.isdigit() for cell in cells):
+        promised, width = (int(cell) for cell in cells)
     else:
         promised, width = None, len(first[1]) - 1
         rows = (row for row in chain([first], rows))
@@ -117,25 +120,35 @@ def _as_word2vec_text(file: Any, target: Path) -> str:
         raise ValueError(
             "its first line is not a word and its numbers, with spaces or tabs between"
         )
-    count = 0
+    count = blank = 0
     with target.open("wb") as out:
         out.write(b" " * 40 + b"\n")
         for number, cells in rows:
             if len(cells) <= width:
                 raise ValueError(f"line {number:,} has {len(cells) - 1} numbers, not {width}")
-            out.write(b"_".join(cells[:-width]) + b" " + b" ".join(cells[-width:]) + b"\n")
-            count += 1
+            if word := b"_".join(filter(None, cells[:-width])):
+                out.write(word + b" " + b" ".join(cells[-width:]) + b"\n")
+            count, blank = count + 1, blank + (not word)
         out.seek(0)
-        out.write(f"{count} {width}".encode())
+        out.write(f"{count - blank} {width}".encode())
     if promised is not None and count < promised:
         raise ValueError(f"it ends after {count:,} of its {promised:,} words")
     return str(target)
+
+
+def _cells(line: bytes) -> list[bytes]:
+    """A line that starts with a space and then a number has a blank word, which stays as b""."""
+    line = line.removeprefix(codecs.BOM_UTF8)
+    return [b""] * bool(_BLANK_WORD.match(line)) + line.split()
 
 
 def _store(loaded: Any, name: str, folder: Path) -> None:
     # gensim leaves unfilled rows at the end where a file repeats a word.
     words = [word for word in loaded.index_to_key if word is not None]
     vectors = np.asarray(loaded.vectors[: len(words)], dtype=np.float32)
+    if "" in words:
+        vectors = np.delete(vectors, words.index(""), axis=0)
+        words.remove("")
     if not words or not np.isfinite(vectors.sum(dtype=np.float64)):
         raise InvalidInput(f"{name} holds no words, or numbers that are not finite.")
     keys = np.fromiter(map(key_of, words), dtype=np.uint64, count=len(words))

@@ -16,14 +16,26 @@ def score(
         str, typer.Argument(help="CSV, TSV, a word list, JSON Lines, Parquet or xlsx.")
     ],
     out: Annotated[
-        str, typer.Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet.")
+        str,
+        typer.Option(
+            metavar="FILE", help="Where to write: a .csv, .tsv, .xlsx, .jsonl or .parquet."
+        ),
     ],
     k: Annotated[
         int | None,
-        typer.Option("-k", min=1, help="Matches for a word (5), or labels for a picture (1)."),
+        typer.Option(
+            "-k",
+            min=1,
+            help="Matches for each word (default 5), or labels for each picture (default 1).",
+        ),
     ] = None,
     column: Annotated[
-        str | None, typer.Option(metavar="NAME", help='The column of words, if not "word".')
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help='The column of words, if not "word". Give it twice to compare the words of two '
+            "columns: --column prime --column target.",
+        ),
     ] = None,
     image_column: Annotated[
         str | None, typer.Option(metavar="NAME", help='The column of pictures, if not "image".')

@@ -15,22 +15,36 @@ def train_vectors(
         Path,
         typer.Argument(metavar="CORPUS", help="UTF-8 text, compressed or not, or a folder of it."),
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="For `build --text`.")] = Path(
-        "vectors.bin"
-    ),
-    dimensions: Annotated[int, typer.Option(min=2)] = 400,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help="Where to write the vectors, which `build --text` reads."
+        ),
+    ] = Path("vectors.bin"),
+    dimensions: Annotated[int, typer.Option(min=2, help="Numbers in each vector.")] = 400,
     window: Annotated[int, typer.Option(min=1, help="Words of context on each side.")] = 5,
-    negative: Annotated[int, typer.Option(min=1, help="Negative samples.")] = 10,
-    subsampling: Annotated[float, typer.Option(min=0, max=0.99)] = 1e-5,
-    words: Annotated[int, typer.Option(min=1, help="Keep the most frequent.")] = 300_000,
-    min_count: Annotated[int, typer.Option(min=1, help="Drop rarer words.")] = 5,
-    epochs: Annotated[int, typer.Option(min=1)] = 5,
+    negative: Annotated[int, typer.Option(min=1, help="Negative samples for each word.")] = 10,
+    subsampling: Annotated[
+        float,
+        typer.Option(min=0, max=0.99, help="Words more frequent than this share are sampled less."),
+    ] = 1e-5,
+    words: Annotated[
+        int, typer.Option(min=1, help="Keep this many of the most frequent words.")
+    ] = 300_000,
+    min_count: Annotated[
+        int, typer.Option(min=1, help="Drop words that occur fewer times than this.")
+    ] = 5,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = 5,
     workers: Annotated[
         int | None,
-        typer.Option(min=1, help="Threads; every core by default. Only 1 repeats exactly."),
+        typer.Option(
+            min=1, help="Threads. Default: one for each core. Use 1 for repeatable vectors."
+        ),
     ] = None,
     seed: Seed = 0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the output file if it exists.")
+    ] = False,
 ) -> None:
     """Train word vectors with CBOW. The defaults are the first paper's settings."""
     from wordsight.devices import usable_cores

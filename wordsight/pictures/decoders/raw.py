@@ -34,17 +34,18 @@ def is_raw_tiff(data: bytes) -> bool:
 
 def open_raw(data: bytes, min_side: int) -> Header:
     if not find_spec("rawpy"):
-        raise UnreadablePicture(f"The picture is a camera raw file. To read it, {RAW_EXTRA}.")
+        raise UnreadablePicture(f"The picture is a camera raw file, which needs {RAW_EXTRA}.")
     import rawpy
 
-    with rawpy.imread(io.BytesIO(data)) as raw:
-        try:
+    try:
+        with rawpy.imread(io.BytesIO(data)) as raw:
+            orientation = _ORIENTATIONS.get(raw.sizes.flip, 1)
             preview = raw.extract_thumb()
-        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
-            raise UnreadablePicture(
-                "The camera raw file holds no preview. Export it as a JPEG."
-            ) from None
-        orientation = _ORIENTATIONS.get(raw.sizes.flip, 1)
+    except rawpy.LibRawError:
+        raise UnreadablePicture(
+            "The camera raw file is damaged, holds no preview, or is of a kind that LibRaw does "
+            "not know. Export it as a JPEG."
+        ) from None
     if preview.format == rawpy.ThumbFormat.JPEG:
         header = open_jpeg(preview.data, min_side)
         return header._replace(load=lambda: header.load()._replace(orientation=orientation))

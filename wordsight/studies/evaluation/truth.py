@@ -35,7 +35,10 @@ def read_questions(gallery: Collection, table: str | None) -> list[Question]:
 
     They come in order of WordNet id, or else of label, however the table is sorted.
     """
-    entries = [Entry(path, File(path), "", concept) for _, path, concept in gallery.files]
+    entries = [
+        Entry(path, File(path), "", (concept,) if concept else ())
+        for _, path, concept in gallery.files
+    ]
     if table:
         label_from_table(entries, ".", table)
     pictures, names = defaultdict(list), defaultdict[str, dict[str, None]](dict)

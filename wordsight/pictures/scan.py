@@ -1,0 +1,102 @@
+"""What a listing leaves out, and the count of it."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from pathspec import GitIgnoreSpec
+
+from wordsight.errors import InvalidInput
+
+log = logging.getLogger(__name__)
+
+DERIVED = "previews that an app made"
+
+# Names of files and folders, in lower case. Not "trash" or "recycled", which are labels too.
+_KINDS = {
+    "recycle bins and snapshots": r"\$recycle\.bin|recycler|[#@]recycle|trashbox|files_trashbin"
+    r"|network (trash folder|recycle bin( \d+)?)|\.(d?trash|recycle).*|[#@~.]snapshots?|~snapsht"
+    r"|@recently-snapshot|@sharesnap|@gmt-[\d.-]+|files_versions|\.stversions",
+    DERIVED: r"@eadir|\.?@__thumb|@transcode|\.thumbnails|thmbnl|ipod photo cache|.*\.lrdata"
+    r"|.*\.lrcat-data|.*\.(thm|cop|cot|lrprev)|synophoto_(thumb|film)_.*|synofile_thumb_.*"
+    r"|albumart(small|_\{.*)\.jpg|[0-9a-f-]{36}[-_](preview|thumbnail)\.(jpeg|webp)",
+    "system folders": r"system volume information|lost\+found|found\.\d{3}|@tmp|temporary items",
+    "hidden files and folders": r"\..+",
+}
+_NAMES = {kind: re.compile(names, re.DOTALL) for kind, names in _KINDS.items()}
+# Folders that are an app's own only inside a certain other folder.
+_APP_FOLDERS = re.compile(
+    r"/[^/]*(\.(photos?|ap|migratedphoto|migratedap|lr)library|\.cocatalog|iphoto library)"
+    r"/(resources|private|internal|external|database|scopes|thumbnails|previews|proxies|data"
+    r"|data\.noindex|modified|cache)$"
+    r"|/captureone/cache$|/appdata_[^/]+/preview$|/cache/thumbnails$|/previewcache$"
+)
+# These never hold a picture of the user's, and are not worth a count.
+_UNCOUNTED = re.compile(r"\._.*|\.ds_store|__macosx|thumbs\.db|desktop\.ini|zbthumbnail\.info")
+
+
+class Scan:
+    """The options of one listing, and what it has left out so far."""
+
+    def __init__(
+        self, source: str, exclude: Iterable[str] = (), zip_encoding: str | None = None
+    ) -> None:
+        self.zip_encoding = zip_encoding
+        self.left_out: dict[str, str] = {}  # a path → its kind, in the plural
+        self.garbled_zips: set[str] = set()  # addresses of those whose code page is not known
+        self._source_name = _folded(source.rstrip("/").rpartition("/")[2])
+        self._globs = {glob: _spec(glob.removeprefix(source.rstrip("/"))) for glob in exclude}
+        self._unused_globs = set(self._globs)
+
+    def admits(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether to list a path whose folder has been admitted. If not, it is counted."""
+        folded = _folded(path)
+        name = folded.rpartition("/")[2]
+        if _UNCOUNTED.fullmatch(name):
+            return False
+        kind = next((kind for kind, names in _NAMES.items() if names.fullmatch(name)), None)
+        if is_folder and _APP_FOLDERS.search(f"/{self._source_name}/{folded}"):
+            kind = DERIVED
+        if kind:
+            self.left_out[path] = kind
+        return not kind and not self.excludes(path, is_folder=is_folder)
+
+    def admits_with_folders(self, path: str) -> bool:
+        """For a file from a flat list, as archives and buckets give."""
+        ends = [slash.start() for slash in re.finditer("/", path)]
+        return all(self.admits(path[:end], is_folder=True) for end in ends) and self.admits(path)
+
+    def excludes(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether one of the user's globs matches. If so, the path is counted."""
+        folded = _folded(path) + "/" * is_folder
+        if matching := {glob for glob, spec in self._globs.items() if spec.match_file(folded)}:
+            self._unused_globs -= matching
+            self.left_out[path] = f"{'folders' if is_folder else 'files'} that --exclude names"
+        return bool(matching)
+
+    def warn_of_unused_globs(self) -> None:
+        for glob in sorted(self._unused_globs):
+            log.warning("--exclude %r matches nothing. Paths start inside the source.", glob)
+
+
+def counted(kinds: Mapping[str, int], most: int = 12) -> str:
+    """`.mov files (12), recycle bins and snapshots (2)`. Plain file types come last."""
+    ranked = sorted(Counter(kinds).most_common(), key=lambda each: each[0].startswith("."))
+    if rest := sum(count for _, count in ranked[most:]):
+        ranked[most:] = [("others", rest)]
+    return ", ".join(f"{kind} ({count:,})" for kind, count in ranked)
+
+
+def _spec(glob: str) -> GitIgnoreSpec:
+    """A glob as .gitignore reads it, but in any letter case, and with no comments or negation."""
+    line = re.sub(r"^\./", "/", _folded(glob))
+    try:
+        return GitIgnoreSpec.from_lines(["\\" * line.startswith(("#", "!")) + line])
+    except (ValueError, re.error):
+        raise InvalidInput(f"--exclude {glob!r} is not a glob, such as '*.gif'.") from None
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).lower()
