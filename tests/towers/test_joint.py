@@ -20,7 +20,7 @@ from wordsight.storage.hub import locate
 from wordsight.text.joint import JointTextEncoder
 from wordsight.text.tokens import JointTokenizer
 from wordsight.towers.model import JointModel
-from wordsight.towers.runtime import in_torch
+from wordsight.towers.runtime import graph_path, in_torch
 from wordsight.vectors.arrays import unit
 from wordsight.vision.encoder import load_encoder
 from wordsight.vision.in_torch import TorchForward
@@ -91,15 +91,24 @@ def test_the_networks_that_a_gpu_runs_match_transformers(kind, small, samples, t
     model, device = JointModel(small[kind], Settings(cache_dir=tmp_path)), Device(fast=False)
     view, tokenizer = View(model.spec.preprocessing), JointTokenizer(model)
     texts, pictures, _ = tiny.expected(model.folder, ["a dog"], samples, view.min_side)
-    ids = tokenizer("a dog")
-    ids += [tokenizer.padding] * (-len(ids) % 8)
-    vectors = in_torch(model, "text", device)(torch.tensor([ids]))
+    ids = tokenizer.padded([tokenizer("a dog")], 8 if model.is_clip else tokenizer.length)
+    vectors = in_torch(model, "text", device)(torch.tensor(ids))
     np.testing.assert_allclose(unit(vectors), texts, atol=1e-5)
     forward = TorchForward(in_torch(model, "picture", device), view, device)
     (features,) = Threads(1, "test", lambda: None).map(
         forward, [np.stack(list(map(view.of, samples)))]
     )
     np.testing.assert_allclose(unit(features), pictures, atol=1e-4)
+
+
+def test_short_texts_keep_their_differences_with_fewer_positions(settings):
+    words = ["jealousy", "red bus", "Fahrrad", "猫", "running", "яблоко", "violin", "?", "sad cat"]
+    encoder = JointTextEncoder(SIGLIP_2, settings)
+    plan = graph_path(encoder.spec, "text", Device(), settings.cache_dir).with_suffix(".npz")
+    assert len(np.load(plan)["positions"]) < 64
+    expected = tiny.expected(locate(SIGLIP_2).folder, words, [Image.new("RGB", (9, 9))], 224)[0]
+    found, centre = encoder.embed(words), expected.mean(axis=0)
+    assert (unit(found - centre) * unit(expected - centre)).sum(axis=1).mean() > 0.99
 
 
 def test_siglip_2_reads_the_same_tokens_from_either_of_its_tokenizer_files(settings, tmp_path):

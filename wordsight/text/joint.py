@@ -1,20 +1,19 @@
 """The text tower of a joint model: texts → vectors in the space that it shares with pictures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from wordsight.devices import Device, choose_device
 from wordsight.settings import Settings
+from wordsight.text.padding import SHORT, Plan, fit_plan, whole_plan
 from wordsight.text.sentence import Tokens
 from wordsight.text.tokens import JointTokenizer
-from wordsight.towers.model import TOKEN_TABLE, JointModel
-from wordsight.towers.runtime import in_torch, tower_on_cpu
+from wordsight.towers.model import TEXT_POSITIONS, TOKEN_TABLE, JointModel
+from wordsight.towers.runtime import graph_path, in_torch, tower_on_cpu, write_once
 from wordsight.vectors.arrays import Array, unit
-
-# Tokens in one pass. On a CPU, a small pass stays in the cores' caches.
-CPU_PASS, GPU_PASS = 256, 16_384
 
 
 class JointTextEncoder:
@@ -27,42 +26,91 @@ class JointTextEncoder:
         self.logit_scale = model.logit_scale
         self._tokenize = JointTokenizer(model)
         device = choose_device(settings)
-        self._pass_size = GPU_PASS if device.is_cuda else CPU_PASS
-        if device.is_cuda:
-            self._forward = _on_gpu(model, self._tokenize, device)
-        else:
-            run = tower_on_cpu(model, "text", device, settings.cache_dir)
-            self._forward = lambda ids: run(model.weights.rows(TOKEN_TABLE, ids))
+        self._tower = (
+            _OnGpu(model, self._tokenize, device)
+            if device.is_cuda
+            else _OnCpu(model, self._tokenize, device, settings.cache_dir)
+        )
 
     def embed(self, texts: Sequence[str]) -> Array:
         """(n,) → (n, width), each of length 1."""
         tokens = [self._tokenize(text) for text in texts]
-        # Only texts of one length share a pass, so that none is padded on account of another.
-        by_length = defaultdict(list)
+        # A text's own length decides how it is computed, whatever else is in the batch.
+        alike = defaultdict(list)
         for row, ids in enumerate(tokens):
-            by_length[len(ids)].append(row)
+            alike[self._tower.positions_for(len(ids))].append(row)
         vectors = np.empty((len(texts), self.spec.width), dtype=np.float32)
-        for length, rows in by_length.items():
-            count = max(1, self._pass_size // length)
+        for positions, rows in alike.items():
+            count = max(1, self._tower.pass_size // positions)
             for start in range(0, len(rows), count):
                 part = rows[start : start + count]
-                vectors[part] = self._forward(np.array([tokens[row] for row in part]))
+                vectors[part] = self._tower([tokens[row] for row in part], positions)
         return unit(vectors)
 
 
-def _on_gpu(
-    model: JointModel, tokenizer: JointTokenizer, device: Device
-) -> Callable[[Tokens], Array]:
-    import torch
+class _OnCpu:
+    pass_size = 256  # positions; a small pass stays in the cores' caches
 
-    from wordsight.devices.graphs import Graphed
+    def __init__(
+        self, model: JointModel, tokenizer: JointTokenizer, device: Device, cache_dir: Path
+    ) -> None:
+        self._model, self._tokenizer = model, tokenizer
+        self._session = tower_on_cpu(model, "text", device, cache_dir)
+        self._position_table = model.weights[TEXT_POSITIONS]
+        self._short = self._whole(tokenizer.length)
+        if device.fast and not model.is_clip:
+            path = graph_path(model.spec, "text", device, cache_dir).with_suffix(".npz")
+            write_once(path, self._write_short_plan)
+            with np.load(path) as arrays:
+                self._short = Plan(**arrays)
 
-    graphed = Graphed(in_torch(model, "text", device), largest=GPU_PASS // 4)
+    def positions_for(self, tokens: int) -> int:
+        """A CLIP's vector is read from the end token, and a SigLIP's from its last padding."""
+        if self._model.is_clip:
+            return tokens
+        return len(self._short.positions) if tokens <= SHORT else self._tokenizer.length
 
-    def forward(ids: Tokens) -> Array:
-        # CLIP ignores what follows its end token, and lengths in steps of 8 keep the graphs few.
-        more = min(-ids.shape[1] % 8, tokenizer.length - ids.shape[1])
-        padded = np.pad(ids, ((0, 0), (0, more)), constant_values=tokenizer.padding)
-        return graphed(torch.from_numpy(padded)).float().numpy()
+    def __call__(self, texts: list[list[int]], positions: int) -> Array:
+        plan = self._short if positions == len(self._short.positions) else self._whole(positions)
+        return self._run(self._tokenizer.padded(texts, plan.positions[-1] + 1), plan)[0]
 
-    return forward
+    def _run(self, ids: Tokens, plan: Plan) -> list[Array]:
+        embedded = self._model.weights.rows(TOKEN_TABLE, ids[:, plan.positions])
+        embedded += self._position_table[plan.positions]
+        return self._session.run(None, {"input": embedded, "mix": plan.mix, "offset": plan.offset})
+
+    def _whole(self, length: int) -> Plan:
+        return whole_plan(length, self._model.text.num_hidden_layers, self._position_table.shape[1])
+
+    def _write_short_plan(self, path: Path) -> None:
+        plan = fit_plan(self._run, self._whole(self._tokenizer.length), self._random_short_texts)
+        with path.open("wb") as file:
+            np.savez(file, **plan._asdict())
+
+    def _random_short_texts(self, count: int) -> Tokens:
+        """Tokens from the whole vocabulary, so that every language is among them."""
+        random, size = np.random.default_rng(0), self._model.weights.shape(TOKEN_TABLE)[0]
+        texts = [random.integers(size, size=1 + n % (SHORT - 1)).tolist() for n in range(count)]
+        tokenizer = self._tokenizer
+        return tokenizer.padded([[*ids, tokenizer.end] for ids in texts], tokenizer.length)
+
+
+class _OnGpu:
+    pass_size = 16_384
+
+    def __init__(self, model: JointModel, tokenizer: JointTokenizer, device: Device) -> None:
+        from wordsight.devices.graphs import Graphed
+
+        self._is_clip, self._tokenizer = model.is_clip, tokenizer
+        self._graphed = Graphed(in_torch(model, "text", device), largest=4_096)
+
+    def positions_for(self, tokens: int) -> int:
+        """A CLIP ignores what follows its end token, and steps of 8 keep the graphs few."""
+        length = self._tokenizer.length
+        return min(tokens + -tokens % 8, length) if self._is_clip else length
+
+    def __call__(self, texts: list[list[int]], positions: int) -> Array:
+        import torch
+
+        ids = torch.from_numpy(self._tokenizer.padded(texts, positions))
+        return self._graphed(ids).float().numpy()

@@ -14,15 +14,28 @@ _BLOCK = ["layer_norm1", *_ATTENTION, "layer_norm2", "mlp.fc1", "mlp.fc2"]
 
 
 def write_text_tower(model: JointModel, graph: Graph) -> None:
-    """Rows of the token table, (n, tokens, hidden) → (n, width). The last token is the one read."""
-    weights, tower = model.weights, Transformer(graph, model.text)
-    positions = weights[TEXT_POSITIONS]
-    x = graph.input("input", np.float32, ["n", "tokens", positions.shape[1]])
-    length = graph.op("Shape", x, start=1, end=2)
-    x = graph.op("Add", x, graph.op("Slice", positions, [0], length))
+    """Embedded tokens, (n, tokens, hidden) → (n, width), read from the last token.
+
+    "mix" and "offset" estimate the keys and values of positions that the input leaves out. The
+    further outputs are the computed keys and values, from which those two can be fitted.
+    """
+    weights, hidden = model.weights, model.weights.shape(TEXT_POSITIONS)[1]
+    count = 2 * model.text.num_hidden_layers
+    x = graph.input("input", np.float32, ["n", "tokens", hidden])
+    mix = graph.input("mix", np.float32, [count, "others", "tokens"])
+    offset = graph.input("offset", np.float32, [count, "others", hidden])
+    computed: list[str] = []
+
+    def with_others(states: str) -> str:
+        own_mix, own_offset = (graph.op("Gather", each, len(computed)) for each in (mix, offset))
+        computed.append(states)
+        others = graph.op("Add", graph.op("MatMul", own_mix, states), own_offset)
+        return graph.op("Concat", states, others, axis=1)
+
+    tower = Transformer(graph, model.text, with_others)
     x = tower.encode(x, partial(_block, weights, "text_model"), only=-1, causal=model.is_clip)
     x = tower.norm(x, weights.linear("text_model.final_layer_norm"))
-    graph.output(graph.linear(Rows(x), weights.linear(model.projection)))
+    graph.output(graph.linear(Rows(x), weights.linear(model.projection)), *computed)
 
 
 def write_picture_tower(model: JointModel, graph: Graph) -> None:

@@ -132,10 +132,10 @@ class Graph:
         self._inputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
         return name
 
-    def output(self, token: str) -> None:
-        """The graph gives this (n, 1, width) as (n, width)."""
-        rows = self.op("Flatten", token)
-        self._outputs.append(helper.make_tensor_value_info(rows, TensorProto.FLOAT, None))
+    def output(self, token: str, *more: str) -> None:
+        """The graph gives this (n, 1, width) as (n, width), and then any `more` as they are."""
+        for name in (self.op("Flatten", token), *more):
+            self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
 
     def save(self, path: Path) -> None:
         graph = helper.make_graph(

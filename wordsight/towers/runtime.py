@@ -12,7 +12,6 @@ from wordsight.bundle import EncoderSpec
 from wordsight.devices import Device
 from wordsight.storage.files import atomic
 from wordsight.towers.model import JointModel
-from wordsight.vectors.arrays import Array
 
 if TYPE_CHECKING:
     from wordsight.towers.graph import Graph
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 Tower = Literal["text", "picture"]
 
 # Part of a converted file's name. Raise it with any change to the graphs.
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 
 
 def open_session(path: Path, threads: int) -> Any:
@@ -41,27 +40,37 @@ def open_session(path: Path, threads: int) -> Any:
     )
 
 
+def graph_path(spec: EncoderSpec, tower: Tower, device: Device, cache_dir: Path) -> Path:
+    name = f"{tower}-{'int8' if device.fast else 'float32'}-{_GRAPH_VERSION}.onnx"
+    return cache_dir / "onnx" / spec.revision / name
+
+
 def on_cpu(
     spec: EncoderSpec,
     tower: Tower,
     write: "Callable[[Graph], None]",
     device: Device,
     cache_dir: Path,
-) -> Callable[[Array], Array]:
-    """Open a network's graph in the cache folder. On first use, `write` makes it."""
-    name = f"{tower}-{'int8' if device.fast else 'float32'}-{_GRAPH_VERSION}.onnx"
-    path = cache_dir / "onnx" / spec.revision / name
+) -> Any:
+    """A session over a graph in the cache folder. On first use, `write` makes the graph."""
+    path = graph_path(spec, tower, device, cache_dir)
+
+    def convert(partial: Path) -> None:
+        log.info("Converting the %s encoder %s. This happens once.", tower, spec.name)
+        with write_graph(partial, f"{path.stem}.weights", eight_bits=device.fast) as graph:
+            write(graph)
+
+    write_once(path, convert)
+    return open_session(path, device.threads)
+
+
+def write_once(path: Path, write: Callable[[Path], None]) -> None:
+    """Make a file unless it exists. Of several processes, one writes it and the others wait."""
     if not path.exists():
-        with FileLock(path.with_suffix(".lock")):
+        with FileLock(f"{path}.lock"):
             if not path.exists():
-                log.info("Converting the %s encoder %s. This happens once.", tower, spec.name)
-                with (
-                    atomic(path) as partial,
-                    write_graph(partial, f"{path.stem}.weights", eight_bits=device.fast) as graph,
-                ):
-                    write(graph)
-    session = open_session(path, device.threads)
-    return lambda batch: session.run(None, {"input": batch})[0]
+                with atomic(path) as partial:
+                    write(partial)
 
 
 @contextmanager
@@ -75,9 +84,7 @@ def write_graph(path: Path, weights_name: str, *, eight_bits: bool) -> Iterator[
     graph.save(path)
 
 
-def tower_on_cpu(
-    model: JointModel, tower: Tower, device: Device, cache_dir: Path
-) -> Callable[[Array], Array]:
+def tower_on_cpu(model: JointModel, tower: Tower, device: Device, cache_dir: Path) -> Any:
     def write(graph: "Graph") -> None:
         from wordsight.towers.convert import write_picture_tower, write_text_tower
 

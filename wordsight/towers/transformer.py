@@ -24,8 +24,11 @@ class Block(NamedTuple):
 
 
 class Transformer:
-    def __init__(self, graph: Graph, layers: Layers) -> None:
-        self._graph, self._layers = graph, layers
+    def __init__(
+        self, graph: Graph, layers: Layers, extend: Callable[[str], str] = lambda x: x
+    ) -> None:
+        """`extend` is given each layer's keys and then its values, and may add tokens to them."""
+        self._graph, self._layers, self._extend = graph, layers, extend
 
     def patches(self, side: int, patch: int, layer: Linear, *, colours_last: bool = False) -> str:
         """Adds the graph's input: (n, 3, side, side) → (n, patches, width), in float32."""
@@ -76,8 +79,8 @@ class Transformer:
             "MultiHeadAttention",
             queries,
             # The keys' bias raises all of a query's scores equally, which softmax ignores.
-            self._graph.linear(tokens, Linear(key.weight)),
-            self._graph.linear(tokens, value),
+            self._extend(self._graph.linear(tokens, Linear(key.weight))),
+            self._extend(self._graph.linear(tokens, value)),
             num_heads=self._layers.num_attention_heads,
             unidirectional=int(causal),
         )

@@ -64,7 +64,7 @@ def load_picture_tower(joint: str | EncoderSpec, settings: Settings) -> Network:
 
             forward = TorchForward(in_torch(model, "picture", device), view, device)
             return lambda pixels: unit(forward(pixels))
-        run = tower_on_cpu(model, "picture", replace(device, threads=1), settings.cache_dir)
-        return lambda pixels: unit(run(view.normalised(pixels)))
+        session = tower_on_cpu(model, "picture", replace(device, threads=1), settings.cache_dir)
+        return lambda pixels: unit(session.run(None, {"input": view.normalised(pixels)})[0])
 
     return Network(spec, View(spec.preprocessing), start)

@@ -51,8 +51,8 @@ def plain_vit(found: Located, config: dict[str, Any], cache_dir: Path) -> Networ
         graph.output(vit.norm(x, weights.linear("norm")))
 
     def start(view: View, device: Device) -> Forward:
-        run = on_cpu(spec, "picture", write, Device(fast=device.fast, threads=1), cache_dir)
-        return lambda pixels: run(view.normalised(pixels))
+        session = on_cpu(spec, "picture", write, Device(fast=device.fast, threads=1), cache_dir)
+        return lambda pixels: session.run(None, {"input": view.normalised(pixels)})[0]
 
     spec = EncoderSpec(kind="timm", name=found.name, revision=found.revision, width=width)
     supervised = config["num_classes"] > 0
