@@ -146,7 +146,9 @@ def test_the_gallerys_own_columns_come_with_each_match(scored, own_bundle, pictu
     listing = own_bundle.parent / "gallery.csv"
     rows = [f"{path},cdn/{path.name},x" for path in sorted(pictures.glob("fruit/*"))]
     listing.write_text("\n".join(["path,url,error", *rows]))
-    update(Bundle(own_bundle, settings), str(listing), settings, labels="folders")
+    update(
+        Bundle(own_bundle, settings), str(listing), settings, labels="folders", allow_deletions=True
+    )
     _, (row,) = scored("word\nbanana\n", k=1, bundle=own_bundle)
     assert (row["url"], row["wordsight_error"], row["error"]) == ("cdn/1.png", "x", None)
 

@@ -56,3 +56,13 @@ def parquet(images, labels, names, **columns):
 def contents(entries, max_bytes=10**6):
     files = read_entries(pickle.loads(pickle.dumps(entries)), max_bytes=max_bytes)
     return dict(zip((entry.path for entry in entries), files, strict=True))
+
+
+def legacy_zip(name, encoding, extra=b""):
+    """zipfile writes only UTF-8, so the name is put in afterwards."""
+    out, stored = io.BytesIO(), name.encode(encoding)
+    member = zipfile.ZipInfo(stand_in := "?" * len(stored))
+    member.extra = extra
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr(member, png(1))
+    return out.getvalue().replace(stand_in.encode(), stored)

@@ -1,16 +1,14 @@
 """Which files of a collection are the user's pictures, and the count of those that are not."""
 
-import io
 import struct
-import zipfile
-from collections import Counter
 
 import pytest
 
-from tests.pictures.packed import contents, folder, png, tar, zipped
+from tests.pictures.packed import contents, folder, legacy_zip, png, tar, zipped
 from wordsight.errors import InvalidInput
 from wordsight.pictures import selection
-from wordsight.pictures.scan import DERIVED, counted
+from wordsight.pictures.left_out import LeftOut, counted
+from wordsight.pictures.scan import DERIVED
 from wordsight.pictures.sources import list_entries
 
 THEIRS = [
@@ -34,8 +32,10 @@ PREVIEWS = [
 
 
 def listed(source, **options):
-    left_out = Counter()
-    return [entry.path for entry in list_entries(source, left_out=left_out, **options)], left_out
+    left_out = LeftOut()
+    return [
+        entry.path for entry in list_entries(source, left_out=left_out, **options)
+    ], left_out.counts()
 
 
 @pytest.fixture(params=[None, zipped, tar], ids=["folder", "zip", "tar"])
@@ -76,14 +76,13 @@ def test_a_bin_or_a_library_can_itself_be_the_source(tmp_path):
 def test_globs_exclude_files_and_folders(glob, gone, kept_as):
     paths = {"a.gif", "b/drafts/c.gif", "drafts/d.png", "#old/e.png"}
     found, left_out = listed(kept_as(paths), exclude=[glob])
-    assert (set(found), left_out.total()) == (paths - gone, len(gone))
+    assert (set(found), sum(left_out.values())) == (paths - gone, len(gone))
 
 
-def test_globs_apply_to_tables_and_whole_paths_and_one_that_is_unused_is_named(tmp_path, caplog):
+def test_globs_apply_to_tables_and_whole_paths(tmp_path):
     folder(tmp_path, {"a/1.png": png(1), "b/2.png": png(2), "t.csv": b"path\na/1.png\nb/2.png"})
     assert listed(tmp_path / "t.csv", exclude=["b"])[0] == ["a/1.png"]
     assert listed(tmp_path, exclude=[f"{tmp_path}/a", "typo"])[0] == ["b/2.png"]
-    assert [record.args for record in caplog.records] == [("typo",)]
 
 
 def test_archives_beside_pictures_are_read(tmp_path):
@@ -131,16 +130,6 @@ def test_what_is_not_read_is_counted_by_kind_and_names_its_extra(tmp_path, monke
     found, left_out = listed(tmp_path)
     assert "b.dng" not in found
     assert 'pip install ".[raw]"' in counted(left_out)
-
-
-def legacy_zip(name, encoding, extra=b""):
-    """zipfile writes only UTF-8, so the name is put in afterwards."""
-    out, stored = io.BytesIO(), name.encode(encoding)
-    member = zipfile.ZipInfo(stand_in := "?" * len(stored))
-    member.extra = extra
-    with zipfile.ZipFile(out, "w") as archive:
-        archive.writestr(member, png(1))
-    return out.getvalue().replace(stand_in.encode(), stored)
 
 
 # In GBK 猫 is also valid UTF-8, and in cp932 表 ends in a backslash.

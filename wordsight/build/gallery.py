@@ -56,6 +56,8 @@ class Gallery:
             ray: The address of a Ray cluster to encode on.
             labels: "folders", "none", or the path of a table of labels.
             per_label: Take at most this many pictures of each label.
+            exclude: Globs of paths to leave out, as in a .gitignore file. [] clears them.
+            zip_encoding: The code page of names in zips that are not in UTF-8, such as "cp866".
             recipe: How words are mapped to pictures. See docs/recipes.md.
             text: Sentence encoders or files of word vectors.
             vision: An image encoder's name or folder.
@@ -84,7 +86,7 @@ class Gallery:
         """Add a source's pictures. One that is already there takes the new label and columns.
 
         Args:
-            source: As for `build`, like `ray`, `labels` and `per_label`.
+            source: As for `build`, like `ray`, `labels`, `per_label`, `exclude` and `zip_encoding`.
             restore: Bring back those of the source's pictures that were removed.
         """
         return self._update(source, options, adding=True, restore=restore, ray_address=ray)

@@ -20,6 +20,8 @@ class SourceKeywords(TypedDict, total=False):
 
     labels: str | None
     per_label: int | None
+    exclude: str | Sequence[str] | None
+    zip_encoding: str | None
 
 
 class BuildKeywords(SourceKeywords, total=False):
@@ -39,6 +41,8 @@ class BuildKeywords(SourceKeywords, total=False):
 class BuildOptions(Checked):
     labels: str | None = Field(default=None, description='"folders", or a table\'s address.')
     per_label: int | None = Field(default=None, ge=1)
+    exclude: tuple[str, ...] = ()
+    zip_encoding: str | None = None
     thumbnail_size: int = Field(default=384, ge=16, le=4096)
     credit: str | None = None
 
@@ -60,6 +64,13 @@ class BuildOptions(Checked):
         keywords = {"none": None, "folder": "folders", "folders": "folders"}
         keyword = str(labels or "none").lower()
         return keywords[keyword] if keyword in keywords else absolute(labels)
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _one_glob_or_several(cls, globs: Any) -> Any:
+        """An empty glob stands for none, so that the command line can clear the remembered ones."""
+        globs = [globs] if isinstance(globs, str) else globs
+        return [glob for glob in globs if glob] if isinstance(globs, Sequence) else globs
 
     @classmethod
     def stored(cls, draft: Draft | Version) -> Self:

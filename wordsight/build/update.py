@@ -20,6 +20,7 @@ from wordsight.bundle import Bundle, Draft
 from wordsight.bundle.removals import Removals
 from wordsight.errors import InvalidInput, short_of_memory
 from wordsight.mapping.recipes import recipe_named
+from wordsight.pictures.left_out import LeftOut, counted
 from wordsight.pictures.sources import Entry, list_entries
 from wordsight.settings import Settings
 from wordsight.storage.addresses import shown
@@ -38,6 +39,7 @@ class Report(NamedTuple):
     skipped: list[tuple[str, str]]  # each unreadable file's path, and why
     updated: int  # files whose labels or columns changed
     lost: list[str]  # paths whose stored picture was damaged, and is not in the source
+    left_out: dict[str, int]  # how many files and folders were not taken for pictures, by kind
 
 
 @short_of_memory()
@@ -60,9 +62,13 @@ def update(
     with bundle.writing(create=not adding) as draft:
         before = BuildOptions.stored(draft) if adding else salvage(draft, given, settings)
         options = before.changed_by(given)
-        entries = _entries(source, options, own_labels=adding and "labels" not in keywords)
+        entries, unlisted = _entries(
+            source, options, own_labels=adding and "labels" not in keywords
+        )
+        for glob in sorted(set(given.exclude) - unlisted.matched_globs):
+            log.warning("--exclude %r matches nothing. Paths start inside the source.", glob)
         if not entries:
-            raise _no_pictures(source, draft, [])
+            raise _no_pictures(source, draft, [], unlisted)
         if not adding:
             options.store(draft)
         known, earlier, removals = read_files(draft), stored_places(draft), bundle.removed()
@@ -83,9 +89,10 @@ def update(
         found = not_removed(read, present, left_out)
         files, lost = _merged(present, found, read, earlier.keys(), adding)
         if not read.files or not files:
-            raise _no_pictures(source, draft, read.skipped)
+            raise _no_pictures(source, draft, read.skipped, unlisted)
         if not (adding or allow_deletions):
-            check_deletions([file for file in present if file not in lost], files, source)
+            expected = [f for f in present if f not in lost and not unlisted.is_unwanted(f.path)]
+            check_deletions(expected, files, source)
 
         ids = dict.fromkeys(file.id for file in files)
         order = list({file.id: None for file in intact if file.id in ids} | ids)
@@ -115,18 +122,26 @@ def update(
         skipped=read.skipped,
         updated=sum(described.get(f[:2], f[2:4]) != (f.labels, f.extra) for f in files),
         lost=sorted(file.path for file in lost),
+        left_out=unlisted.counts(),
     )
 
 
-def _entries(source: str, options: BuildOptions, *, own_labels: bool) -> list[Entry]:
+def _entries(
+    source: str, options: BuildOptions, *, own_labels: bool
+) -> tuple[list[Entry], LeftOut]:
     """With `own_labels`, the source's labels come first, and a remembered table does not apply."""
-    return list_entries(
+    left_out = LeftOut()
+    entries = list_entries(
         source,
         labels=None if own_labels else options.labels,
         folders_if_unlabelled=options.labels == "folders",
         per_label=options.per_label,
         seed=options.seed,
+        exclude=options.exclude,
+        zip_encoding=options.zip_encoding,
+        left_out=left_out,
     )
+    return entries, left_out
 
 
 def _merged(
@@ -144,8 +159,12 @@ def _labels(files: list[File]) -> set[str]:
     return {label for file in files for label in file.labels}
 
 
-def _no_pictures(source: str, draft: Draft, skipped: list[tuple[str, str]]) -> InvalidInput:
+def _no_pictures(
+    source: str, draft: Draft, skipped: list[tuple[str, str]], left_out: LeftOut
+) -> InvalidInput:
     message = f"{shown(source)} holds no pictures that can go in the gallery."
     if skipped:
         message += f" {len(skipped):,} cannot be read, such as {skipped[0][0]}: {skipped[0][1]}"
+    if left_out.kinds:
+        message += f" Left out: {counted(left_out.counts())}."
     return InvalidInput(message + (" The bundle is unchanged." if draft.base else ""))

@@ -160,11 +160,11 @@ def list_archive(archive: Archive, scan: Scan, prefix: str = "") -> list[Entry]:
             latest.pop(entry.path, None)
             if ARCHIVE_SUFFIX.search(entry.path):
                 log.warning("%r lies in another archive. To read it, unpack that.", entry.path)
-                scan.left_out[entry.path] = "archives inside archives"
+                scan.left_out.add(entry.path, "archives inside archives")
             else:
                 latest[entry.path] = entry
                 heads[entry.path] = head
-    return select_pictures(list(latest.values()), lambda entry: heads[entry.path](), scan)
+    return select_pictures(list(latest.values()), lambda entry: heads[entry.path](), scan.left_out)
 
 
 @contextmanager
@@ -189,7 +189,7 @@ def _zip_members(archive: Archive, scan: Scan, prefix: str) -> Iterator[_Member]
         if name.endswith(("/", "\\")) or not scan.admits_with_folders(path):
             continue
         if info.flag_bits & _ENCRYPTED:
-            scan.left_out[path] = LOCKED
+            scan.left_out.add(path, LOCKED)
             continue
         if names is None and not name.isascii() and is_picture(path, lambda: b""):
             scan.garbled_zips.add(archive.address)

@@ -1,16 +1,13 @@
-"""What a listing leaves out, and the count of it."""
+"""The rules that keep paths out of a listing: bins, apps' previews, and the user's globs."""
 
-import logging
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from pathspec import GitIgnoreSpec
 
 from wordsight.errors import InvalidInput
-
-log = logging.getLogger(__name__)
+from wordsight.pictures.left_out import LeftOut
 
 DERIVED = "previews that an app made"
 
@@ -41,14 +38,13 @@ class Scan:
     """The options of one listing, and what it has left out so far."""
 
     def __init__(
-        self, source: str, exclude: Iterable[str] = (), zip_encoding: str | None = None
+        self, source: str, exclude: Iterable[str], zip_encoding: str | None, left_out: LeftOut
     ) -> None:
         self.zip_encoding = zip_encoding
-        self.left_out: dict[str, str] = {}  # a path → its kind, in the plural
+        self.left_out = left_out
         self.garbled_zips: set[str] = set()  # addresses of those whose code page is not known
         self._source_name = _folded(source.rstrip("/").rpartition("/")[2])
         self._globs = {glob: _spec(glob.removeprefix(source.rstrip("/"))) for glob in exclude}
-        self._unused_globs = set(self._globs)
 
     def admits(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether to list a path whose folder has been admitted. If not, it is counted."""
@@ -60,7 +56,7 @@ class Scan:
         if is_folder and _APP_FOLDERS.search(f"/{self._source_name}/{folded}"):
             kind = DERIVED
         if kind:
-            self.left_out[path] = kind
+            self.left_out.add(path, kind, unwanted=True)
         return not kind and not self.excludes(path, is_folder=is_folder)
 
     def admits_with_folders(self, path: str) -> bool:
@@ -72,21 +68,10 @@ class Scan:
         """Whether one of the user's globs matches. If so, the path is counted."""
         folded = _folded(path) + "/" * is_folder
         if matching := {glob for glob, spec in self._globs.items() if spec.match_file(folded)}:
-            self._unused_globs -= matching
-            self.left_out[path] = f"{'folders' if is_folder else 'files'} that --exclude names"
+            self.left_out.matched_globs |= matching
+            kind = f"{'folders' if is_folder else 'files'} that --exclude names"
+            self.left_out.add(path, kind, unwanted=True)
         return bool(matching)
-
-    def warn_of_unused_globs(self) -> None:
-        for glob in sorted(self._unused_globs):
-            log.warning("--exclude %r matches nothing. Paths start inside the source.", glob)
-
-
-def counted(kinds: Mapping[str, int], most: int = 12) -> str:
-    """`.mov files (12), recycle bins and snapshots (2)`. Plain file types come last."""
-    ranked = sorted(Counter(kinds).most_common(), key=lambda each: each[0].startswith("."))
-    if rest := sum(count for _, count in ranked[most:]):
-        ranked[most:] = [("others", rest)]
-    return ", ".join(f"{kind} ({count:,})" for kind, count in ranked)
 
 
 def _spec(glob: str) -> GitIgnoreSpec:

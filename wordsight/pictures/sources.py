@@ -14,6 +14,7 @@ from wordsight.pictures.entries import Entry, read_places, storable
 from wordsight.pictures.folders import File, Listed, is_folder, list_files
 from wordsight.pictures.formats import is_picture, suffix_of
 from wordsight.pictures.labels import tidied
+from wordsight.pictures.left_out import LeftOut
 from wordsight.pictures.listings import label_from_table, list_table
 from wordsight.pictures.scan import Scan
 from wordsight.pictures.selection import select_pictures
@@ -35,7 +36,7 @@ def list_entries(
     seed: int = 0,
     exclude: Iterable[str] = (),
     zip_encoding: str | None = None,
-    left_out: Counter[str] | None = None,
+    left_out: LeftOut | None = None,
 ) -> list[Entry]:
     """The pictures of a folder, an archive, a table, a Parquet data set or a single file.
 
@@ -47,20 +48,19 @@ def list_entries(
         per_label: Take at most this many pictures of each label, drawn by `seed`.
         exclude: Globs of paths to leave out, as in a .gitignore file.
         zip_encoding: The code page of names in zips that do not use UTF-8.
-        left_out: Receives the number of files and folders that were left out, by kind.
+        left_out: Receives the files and folders that were left out.
     """
     address = absolute(source)
     if zip_encoding:
         check_encoding(zip_encoding)
-    scan = Scan(address, exclude, zip_encoding)
+    scan = Scan(address, exclude, zip_encoding, left_out or LeftOut())
     entries = _list_folder(address, scan) if is_folder(address) else _list_file(address, scan)
-    if not entries and LOCKED in scan.left_out.values():
+    if not entries and LOCKED in scan.left_out.kinds.values():
         raise InvalidInput(f"{shown(address)} is or holds a zip with a password. Unpack it first.")
     by_folder = labels == "folders" or (
         folders_if_unlabelled and not any(entry.labels for entry in entries)
     )
     _report_garbled_zips(scan, spoils_labels=by_folder or labels is not None)
-    scan.warn_of_unused_globs()
     if by_folder:
         for entry in entries:
             entry.labels = _folder_label(entry.path)
@@ -68,11 +68,7 @@ def list_entries(
         label_from_table(entries, address, absolute(labels))
     for entry in entries:
         entry.labels = tidied(entry.labels)
-    if per_label is not None:
-        entries = _capped(entries, per_label, seed, scan)
-    if left_out is not None:
-        left_out.update(scan.left_out.values())
-    return entries
+    return entries if per_label is None else _capped(entries, per_label, seed, scan.left_out)
 
 
 def read_entries(entries: Iterable[Entry], *, max_bytes: int) -> Iterator[Outcome[bytes]]:
@@ -85,7 +81,7 @@ def _list_folder(address: str, scan: Scan) -> list[Entry]:
     files = list_files(address, scan)
     plain = {each.path: each for each in files if not ARCHIVE_SUFFIX.search(each.path)}
     entries = [Entry(*each) for each in plain.values()]
-    loose = select_pictures(entries, lambda entry: plain[entry.path].file.head(), scan)
+    loose = select_pictures(entries, lambda entry: plain[entry.path].file.head(), scan.left_out)
     shards = [each for each in files if suffix_of(each.path) == ".parquet"]
     try:
         stored = list_datasets(shards)
@@ -97,9 +93,9 @@ def _list_folder(address: str, scan: Scan) -> list[Entry]:
     if stored and len(stored) >= len(loose):
         # Pictures beside a data set are its documentation, or the files that its rows name.
         for shard in shards:
-            scan.left_out.pop(shard.path, None)
+            scan.left_out.kinds.pop(shard.path, None)
         beside = {each.path for each in [*loose, *archives]} - {each.path for each in stored}
-        scan.left_out |= dict.fromkeys(beside, "pictures and archives beside a Parquet data set")
+        scan.left_out.add(beside, "pictures and archives beside a Parquet data set")
         return [entry for entry in stored if not scan.excludes(entry.path)]
     found = {entry.path: entry for entry in loose}
     for path, file, stamp in archives:
@@ -146,7 +142,7 @@ def _folder_label(path: str) -> tuple[str, ...]:
     return tuple(name for name in path.split("/")[:-1] if name.lower() != "images")[-1:]
 
 
-def _capped(entries: list[Entry], per_label: int, seed: int, scan: Scan) -> list[Entry]:
+def _capped(entries: list[Entry], per_label: int, seed: int, left_out: LeftOut) -> list[Entry]:
     """Drawn by a hash of the path, so that a new picture displaces few of those already chosen."""
     taken: Counter[str] = Counter()
     over = set()
@@ -155,5 +151,5 @@ def _capped(entries: list[Entry], per_label: int, seed: int, scan: Scan) -> list
             over.add(entry.path)
         else:
             taken.update(entry.labels)
-    scan.left_out |= dict.fromkeys(over, "pictures over --per-label")
+    left_out.add(over, "pictures over --per-label", unwanted=True)
     return [entry for entry in entries if entry.path not in over]

@@ -1,5 +1,6 @@
 """`build`, `add`, `remove`, `rollback`, `prune` and `publish`: making and keeping a bundle."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import wordsight
 from wordsight.cli.app import NamedBundle, RayAddress, app
 from wordsight.cli.output import plain
 from wordsight.display.lists import some
+from wordsight.pictures.left_out import counted, kind_of
 
 if TYPE_CHECKING:
     from wordsight.build.update import Report
@@ -26,6 +28,20 @@ Labels = Annotated[
     typer.Option(metavar="folders|none|TABLE", help="Where labels come from. Default: none."),
 ]
 PerLabel = Annotated[int | None, typer.Option(help="Take at most this many pictures a label.")]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB",
+        help="Leave out matching files and folders, as .gitignore would. Repeat it for several. "
+        "It replaces the remembered globs, and '' clears them.",
+    ),
+]
+ZipEncoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CODE_PAGE", help="The encoding of names in zips that are not UTF-8, such as cp866."
+    ),
+]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -68,6 +84,8 @@ def build(
         Path | None, typer.Option(metavar="WORDS.txt", help="The words that explanations rank.")
     ] = None,
     per_label: PerLabel = None,
+    exclude: Exclude = None,
+    zip_encoding: ZipEncoding = None,
     min_pictures: Annotated[
         int | None,
         typer.Option(help="Pictures a label needs in the paper's recipes. Default: 100."),
@@ -104,6 +122,8 @@ def build(
         hold_out=read_words(hold_out) if hold_out else None,
         vocabulary=read_words(vocabulary) if vocabulary else None,
         per_label=per_label,
+        exclude=exclude or None,
+        zip_encoding=zip_encoding,
         min_pictures=min_pictures,
         max_pictures=max_pictures,
         thumbnail_size=thumbnail_size,
@@ -121,14 +141,24 @@ def add(
     bundle: NamedBundle,
     labels: Labels = None,
     per_label: PerLabel = None,
+    exclude: Exclude = None,
+    zip_encoding: ZipEncoding = None,
     restore: Annotated[
         bool, typer.Option("--restore", help="Bring back the source's removed pictures too.")
     ] = False,
     ray: RayAddress = None,
 ) -> None:
     """Add pictures to a bundle, or give those that it has new labels and columns."""
-    gallery = wordsight.Gallery(bundle)
-    _print_report(gallery.add(source, labels=labels, per_label=per_label, restore=restore, ray=ray))
+    report = wordsight.Gallery(bundle).add(
+        source,
+        labels=labels,
+        per_label=per_label,
+        exclude=exclude or None,
+        zip_encoding=zip_encoding,
+        restore=restore,
+        ray=ray,
+    )
+    _print_report(report)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -190,3 +220,7 @@ def _print_report(report: "Report") -> None:
     }
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     print(f"Version {report.version} has {report.pictures:,} pictures ({changes or 'none new'}).")
+    unreadable = Counter(kind_of(path) for path, _ in report.skipped)
+    for title, kinds in (("Unreadable", unreadable), ("Left out", report.left_out)):
+        if kinds:
+            print(plain(f"{title}: {counted(kinds)}."))
