@@ -162,6 +162,17 @@ def test_a_character_that_no_text_or_path_can_hold_fails_only_its_own_item(api, 
     assert failed(api.fit([("dog", picture) for picture in pictures])) == [True] * 6 + [False]
 
 
+@pytest.mark.parametrize("kind", ["rest", "grpc"])
+def test_an_id_that_cannot_be_sent_fails_only_its_own_item(kind, server, banana):
+    odd = [wordsight_client.Picture(id=each) for each in ("\ud800", "0" * 65, 7)]
+    with connected(kind, server) as client:
+        results = client.similar([*odd, banana]).results
+    assert [result.error and result.error.code for result in results] == [
+        *["invalid_input"] * 3,
+        None,
+    ]
+
+
 def test_one_pair_vector_or_open_file_is_one_item(api, banana):
     assert api.compare(["ox", "ax"]) == Close(api.compare([("ox", "ax")]))
     with banana.open("rb") as file:

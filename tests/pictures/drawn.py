@@ -38,9 +38,10 @@ def png_chunk(name, content):
     return struct.pack(">I", len(content)) + name + content + checksum
 
 
-def dng(preview, orientation=1):
+def dng(preview, orientation=1, jpeg=False):
     """A camera raw file: a preview, then a black sensor's samples."""
-    pixels, samples = preview.tobytes(), bytes(2 * 128 * 96)
+    pixels = saved(preview, "JPEG") if jpeg else preview.tobytes()
+    samples = bytes(2 * 128 * 96)
 
     def directory(tags):
         entries = [struct.pack("<HHII", tag, *tags[tag]) for tag in sorted(tags)]
@@ -54,6 +55,7 @@ def dng(preview, orientation=1):
     first = layout(1, *preview.size, 8, 3, 2, 504, len(pixels))
     first |= {271: (2, 4, 0x6D6143), 274: (3, 1, orientation), 330: (4, 1, 256)}
     first |= {50706: (1, 4, 0x0401)}
+    first |= {259: (3, 1, 7), 262: (3, 1, 6)} if jpeg else {}
     sensor = layout(0, 128, 96, 16, 1, 32803, 504 + len(pixels), len(samples))
     sensor |= {33421: (3, 2, 0x20002), 33422: (1, 4, 0x02010100)}
     return b"II*\0\x08\0\0\0" + directory(first) + directory(sensor) + pixels + samples

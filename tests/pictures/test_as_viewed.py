@@ -134,6 +134,11 @@ def test_damaged_exif_is_passed_over_in_other_formats(kind):
     assert distance(decoded(data.replace(b"MM\0*", b"????")), scene()) < 5
 
 
+def test_a_webp_that_is_cut_within_its_metadata_is_read():
+    data = saved(scene(), "WEBP", xmp=b"<x>" + bytes(99) + b"</x>")
+    assert distance(decoded(data[:-50]), decoded(data)) == 0
+
+
 def test_a_tiff_whose_exif_points_nowhere_is_read():
     data = saved(scene(), "TIFF", tiffinfo={40000: 2**31})
     for group in (34665, 34853, 40965):
@@ -185,10 +190,11 @@ def test_jpeg_xl_is_read_and_its_size_is_checked_first(size, container):
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 6, 8])
-def test_a_camera_raw_file_shows_its_preview_upright(orientation):
+@pytest.mark.parametrize("jpeg", [False, True])
+def test_a_camera_raw_file_shows_its_preview_upright(orientation, jpeg):
     preview = scene()
     preview.getexif()[274] = orientation
-    assert distance(decoded(dng(scene(), orientation)), ImageOps.exif_transpose(preview)) < 1
+    assert distance(decoded(dng(scene(), orientation, jpeg)), ImageOps.exif_transpose(preview)) < 5
 
 
 def test_without_its_extra_a_camera_raw_file_names_it(monkeypatch):

@@ -55,7 +55,7 @@ def pictures_of(
 
 def _read(sources: list[Any], pipeline: Pipeline) -> Iterator[Outcome[Picture]]:
     files = [source for source in sources if isinstance(source, File)]
-    # One dead host among the rows must not stop the job.
+    # An unreachable server fails its own rows, and not the job.
     read = read_places(files, max_bytes=pipeline.settings.max_picture_bytes, spare=WordsightError)
     for source in sources:
         data = next(read) if isinstance(source, File) else source

@@ -72,7 +72,7 @@ class _Stream:
                 self.compressed = True
 
     def tell(self) -> int:
-        """The first position that is cheap to reach."""
+        """Reading can start cheaply from here on: a compressed file cannot seek backwards."""
         return self.file.tell() if self.compressed else 0
 
     def close(self) -> None:
@@ -218,10 +218,11 @@ def _tar_members(
             if (member.isreg() or member.islnk()) and target in places:
                 place, head = places[target]
                 if scan.admits_with_folders(path):
-                    # A member's own date says little: many tools write the same one for all.
+                    # The member's own date is not used: many tools give all members the same one.
                     stamp = f"{archive.stamp}-{place.offset}"
                     yield Entry(path, place, stamp), partial(bytes, head)
-        # tarfile takes a cut or a garbled header for the end. Reading on also checks gzip's CRC.
+        # tarfile mistakes a cut or garbled header for the end, so check for the end marker.
+        # Reading past it also makes gzip verify its checksum.
         if not nested and (
             file.tell() - tar.offset < tarfile.BLOCKSIZE
             or any(file.read(2**16)[: tarfile.BLOCKSIZE])

@@ -1,4 +1,4 @@
-"""Open files that outlive one read.
+"""Files that stay open between reads.
 
 A compressed tar or a Parquet row group can only be read forwards. If each chunk of a job opened
 it anew, the job would take quadratic time, so a process keeps its last few positions.

@@ -87,7 +87,7 @@ def _picture_column(file: Any) -> str | None:
 
 
 def list_datasets(shards: Iterable[Listed]) -> list[Entry]:
-    """A picture keeps the path that it is stored under, unless it has none or shares it."""
+    """A picture is named by its stored path or, if that is missing or repeated, by its row."""
     found = [each for shard in shards for each in _list_shard(shard)]
     uses = Counter(path for path, _ in found)
     for path, entry in found:

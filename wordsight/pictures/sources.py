@@ -94,7 +94,8 @@ def _list_folder(address: str, scan: Scan) -> list[Entry]:
         # Pictures beside a data set are its documentation, or the files that its rows name.
         for shard in shards:
             scan.left_out.kinds.pop(shard.path, None)
-        beside = {each.path for each in [*loose, *archives]} - {each.path for each in stored}
+        beside = {each.path for each in loose} - {each.path for each in stored}
+        beside |= {each.path for each in archives}
         scan.left_out.add(beside, "pictures and archives beside a Parquet data set")
         return [entry for entry in stored if not scan.excludes(entry.path)]
     found = {entry.path: entry for entry in loose}

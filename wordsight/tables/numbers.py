@@ -20,7 +20,7 @@ def numbers(
 ) -> NDArray[np.float64]:
     """NaN where a cell is empty. `column` names it in a message.
 
-    "1,250" may be a fraction or over a thousand. Other cells settle that, or else the kind does.
+    "1,250" may be a fraction or over a thousand. The other cells decide, or else `kind` does.
     """
     plain = ["".join(unicodedata.normalize("NFKC", c).replace("−", "-").split()) for c in cells]
     marks = str.maketrans(",", ".", ".") if _decimal_comma(plain, column, kind) else {ord(","): ""}
@@ -40,7 +40,7 @@ def numbers(
 
 
 def _decimal_comma(cells: Sequence[str], column: str, kind: str | None) -> bool:
-    # Each cell's last mark, which is the decimal one unless it could be grouping thousands.
+    # A cell's last comma or point is its decimal mark, unless it could be grouping thousands.
     lasts = [(c, max(",.", key=c.rfind)) for c in cells if "," in c or "." in c]
     decimal = {
         mark: cell

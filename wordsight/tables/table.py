@@ -20,11 +20,11 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{60,}=*")
 
 class Batch(NamedTuple):
     cells: pa.RecordBatch
-    faults: dict[int, str]  # for each row that is malformed, by its place in the batch: why
+    faults: dict[int, str]  # a malformed row's index in the batch → what is wrong with it
 
 
 class Table:
-    """Streams its rows from the file, as often as it is asked."""
+    """Reads its rows from the file anew each time that they are iterated."""
 
     def __init__(self, address: str, schema: pa.Schema) -> None:
         self.address = address
@@ -123,7 +123,7 @@ def cell_text(cell: Any) -> str:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    """JSON and Parquet need a name for each column, and each name once."""
+    """Name unnamed columns and number repeated names, as JSON and Parquet require."""
     distinct: dict[str, None] = {}
     for place, name in enumerate(names, 1):
         name = name.strip() or f"column_{place}"

@@ -94,7 +94,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
 
 def _displayed(cell: Any) -> str:
     if isinstance(cell, bool):
-        return str(cell).lower()  # a spreadsheet makes a truth value of the word "true"
+        return str(cell).lower()  # spreadsheets turn the typed word "true" into a Boolean
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
     if isinstance(cell, datetime.date | datetime.time):
@@ -145,9 +145,10 @@ def _cells(column: pa.Array) -> list[tuple[Any, str]]:
 
 
 def _typed(text: str) -> tuple[Any, str]:
-    """A value and its format: a number or a date where a sheet shows it as it was, or else text.
+    """A cell's value and number format.
 
-    So a column can be summed or sorted, and 007 and a long id keep their digits.
+    Text becomes a number or a date only if the sheet would display it unchanged. So a column can
+    be summed or sorted, while 007 and long ids keep their digits.
     """
     if (number := _NUMBER.fullmatch(text)) and Decimal(repr(float(text))) == Decimal(text):
         zeros = number["decimals"] if text.endswith("0") and not number["power"] else None

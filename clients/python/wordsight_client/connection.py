@@ -36,7 +36,7 @@ class Options(Struct, frozen=True):
                 f"Give the server's address as {DEFAULT_URL} or grpc://127.0.0.1:50051 "
                 "(https:// or grpcs:// for TLS), and its key as api_key."
             )
-        # A library's own complaint about a header would print the key.
+        # Checked here, because httpx's error for a bad header would print the key.
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise InvalidInput("The API key holds a character that a header cannot carry.")
         if self.timeout <= 0 or self.retries < 0:
@@ -53,7 +53,7 @@ class Options(Struct, frozen=True):
 
     @property
     def is_local(self) -> bool:
-        """Then the environment's proxy is passed by: its loopback is another machine's."""
+        """A local server is reached without the environment's proxy, which could not reach it."""
         host = urlsplit(self.url).hostname or ""
         try:
             return ip_address(host).is_loopback

@@ -39,7 +39,7 @@ class Rest:
         self._http = (httpx.Client if waiting.blocks else httpx.AsyncClient)(
             base_url=options.url,
             headers=options.headers | {"content-type": "application/json"},
-            # Many tasks may share a client, and waiting for a turn is not the server's delay.
+            # Time spent waiting for a free connection does not count towards the timeout.
             timeout=httpx.Timeout(options.timeout, pool=None),
             verify=ssl.create_default_context(cafile=options.ca_file) if options.ca_file else True,
             trust_env=not options.is_local,

@@ -59,7 +59,7 @@ class Rpc:
             # Left alone, a channel goes on failing for up to two minutes after a server is back.
             ("grpc.initial_reconnect_backoff_ms", 200),
             ("grpc.max_reconnect_backoff_ms", 1000),
-            # And it never leaves a connection whose other end has gone without a word.
+            # Without pings, it also keeps using a connection whose peer has silently gone.
             ("grpc.keepalive_time_ms", PING_SECONDS * 1000),
             ("grpc.keepalive_timeout_ms", PING_SECONDS * 1000),
             ("grpc.http2.ping_timeout_ms", PING_SECONDS * 1000),
@@ -135,7 +135,7 @@ def _as_json(message: Any) -> Any:
         if not field.is_repeated:
             if not field.has_presence or message.HasField(name):
                 fields[name] = _as_json(value) if inner else value
-        # No matches is an answer. Any other empty field was not asked for.
+        # An empty list of matches is kept. Any other empty field was not requested.
         elif value or (name == "matches" and not message.HasField("error")):
             if inner and inner.GetOptions().map_entry:
                 fields[name] = dict(value)

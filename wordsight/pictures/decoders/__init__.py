@@ -1,1 +1,1 @@
-"""One opener for each format, and what they share. `wordsight.pictures.decode` is their face."""
+"""One opener for each format, and what they share. Call them through `pictures.decode`."""

@@ -50,6 +50,7 @@ def open_heif(data: bytes, min_side: int) -> Header:
 
 
 def open_webp(data: bytes, min_side: int) -> Header:
+    data = _whole_chunks(data)
     picture = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
     if picture.is_animated:
         return _header(picture, copies=4)
@@ -90,6 +91,19 @@ def open_tiff(data: bytes, min_side: int) -> Header:
         return Decoded.of(picture)
 
     return Header(size, cost, load_deep_colour if is_deep_colour else load)
+
+
+def _whole_chunks(data: bytes) -> bytes:
+    """A WebP without a last chunk that is cut short. EXIF and XMP come after the pixels."""
+    if int.from_bytes(data[4:8], "little") + 8 <= len(data):
+        return data
+    end = 12
+    while end + 8 <= len(data):
+        length = int.from_bytes(data[end + 4 : end + 8], "little")
+        if end + 8 + length > len(data):
+            break
+        end += 8 + length + length % 2
+    return b"RIFF" + (end - 8).to_bytes(4, "little") + data[8:end].ljust(end - 8, b"\0")
 
 
 def _header(picture: Image.Image, copies: int) -> Header:

@@ -40,14 +40,14 @@ def open_raw(data: bytes, min_side: int) -> Header:
     try:
         with rawpy.imread(io.BytesIO(data)) as raw:
             orientation = _ORIENTATIONS.get(raw.sizes.flip, 1)
-            preview = raw.extract_thumb()
+            preview = raw.extract_thumb().data
     except rawpy.LibRawError:
         raise UnreadablePicture(
             "The camera raw file is damaged, holds no preview, or is of a kind that LibRaw does "
             "not know. Export it as a JPEG."
         ) from None
-    if preview.format == rawpy.ThumbFormat.JPEG:
-        header = open_jpeg(preview.data, min_side)
+    if isinstance(preview, bytes):
+        header = open_jpeg(preview, min_side)
         return header._replace(load=lambda: header.load()._replace(orientation=orientation))
-    height, width, _ = preview.data.shape
-    return Header((width, height), 0, lambda: Decoded(preview.data, None, orientation))
+    height, width, _ = preview.shape
+    return Header((width, height), 0, lambda: Decoded(preview, None, orientation))

@@ -9,7 +9,7 @@ from wordsight.pictures.decoders.png import open_png
 from wordsight.storage.confined import hit_a_limit, run_confined
 
 _RENDERER = Path(__file__).with_name("svg_renderer.py")
-_MAX_BYTES, _MAX_CPU_SECONDS = 2**29, 10
+_MAX_BYTES, _MAX_CPU_SECONDS = 2**29, 5
 _MAX_SIDE = 4096
 
 

@@ -4,6 +4,7 @@ It imports nothing of Wordsight's, so that it starts quickly.
 """
 
 import gzip
+import os
 import re
 import sys
 from importlib.metadata import distribution
@@ -11,21 +12,17 @@ from xml.etree import ElementTree
 
 import resvg_py
 
-# All else that a link can name lies outside the file. An embedded SVG could hold such links.
-_INSIDE = re.compile(r"data:image/(png|jpe?g|gif|webp);base64,[\w+/=%\s]*")
+# A link to an element, or an embedded picture. Not an embedded SVG, which has links of its own.
+_INSIDE = re.compile(r"#[^/]*|data:image/(png|jpe?g|gif|webp);base64,[\w+/=%\s]*")
 _FONT = "DejaVu Sans"
 
 
 def self_contained(data: bytes) -> str:
     """The drawing without its links to files and URLs. The parser loads no outside entity."""
     root = ElementTree.fromstring(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
-    ids = {f"#{element.get('id')}" for element in root.iter()}
     for element in root.iter():
-        # For <image>, resvg takes even "#id" as a file's name.
-        targets = () if element.tag.rpartition("}")[2] == "image" else ids
         for name, link in list(element.attrib.items()):
-            is_inside = link in targets and "/" not in link
-            if name.endswith("href") and not (is_inside or _INSIDE.fullmatch(link)):
+            if name.endswith("href") and not _INSIDE.fullmatch(link):
                 del element.attrib[name]
     return ElementTree.tostring(root, encoding="unicode")
 
@@ -39,6 +36,8 @@ def main(side: int) -> None:
         width=side,
         height=side,
         dpi=96,
+        # resvg takes "#id" for a file's name if no element has it. No file lies under this.
+        resources_dir=os.devnull,
         skip_system_fonts=True,
         font_files=[str(font)],
         **{f"{kind}_family": _FONT for kind in kinds},  # type: ignore[arg-type]
