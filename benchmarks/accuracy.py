@@ -79,7 +79,12 @@ class Figures:
             shutil.copytree(other, path, ignore=shutil.ignore_patterns("objects"))
             shutil.copytree(other / "objects", path / "objects", copy_function=os.link)
         options = {"text": [DEFAULT_TEXT], "labels": None, "seed": 0} | options
-        update(Bundle(path, settings), str(self.data / source), settings, **options)
+        update(
+            Bundle(path, settings),
+            str(self.data / source),
+            settings,
+            **{"recipe": "blend"} | options,
+        )
         return wordsight.load(path)
 
     def _untuned_pairs(self) -> str:

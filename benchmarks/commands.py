@@ -41,7 +41,7 @@ def _build(title: str, source: Path, load: Workload) -> Iterator[Row]:
 
         def build() -> None:
             shutil.rmtree(bundle, ignore_errors=True)
-            command(*WORDSIGHT, "build", source, "--bundle", bundle)
+            command(*WORDSIGHT, "build", source, "--recipe=blend", "--bundle", bundle)
 
         turns = {"": build, "timm, DataLoader": lambda: command(*PLAIN, "build", source, features)}
         seconds = interleaved(turns, rounds=load.rounds, warm=0)

@@ -140,7 +140,7 @@ def learnt(
             "labels": 0,
         }
         write_head(draft, vision.head())
-        learn(draft, Collection(features, names, []), text, BuildOptions(), gpu)
+        learn(draft, Collection(features, names, []), text, BuildOptions(recipe="blend"), gpu)
     return bundle.open()
 
 
@@ -165,7 +165,7 @@ def check_search(gpu: Settings) -> None:
 def check_whole_bundle(folder: Path, pictures: Path, text: str, vision: str, gpu: Settings) -> None:
     from wordsight.build.update import update
 
-    update(Bundle(folder, gpu), str(pictures), gpu, text=[text], vision=vision)
+    update(Bundle(folder, gpu), str(pictures), gpu, recipe="blend", text=[text], vision=vision)
     on_cpu, on_gpu = (wordsight.load(folder, device=device) for device in ("cpu", "cuda"))
     found = [each.predict(WORDS, k=10).results for each in (on_cpu, on_gpu)]
     agree("predict", *([[m.score for m in r.matches or ()] for r in each] for each in found))

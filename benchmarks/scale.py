@@ -103,7 +103,15 @@ def _commands(load: Workload, scratch: Path) -> Iterator[list[str]]:
 
     def build(count: int) -> None:
         texts = ("--text", DEFAULT_TEXT, "--text", scratch / f"{count}.bin")
-        command(*WORDSIGHT, "build", load.photos[0], *texts, "--bundle", scratch / str(count))
+        command(
+            *WORDSIGHT,
+            "build",
+            "--recipe=blend",
+            load.photos[0],
+            *texts,
+            "--bundle",
+            scratch / str(count),
+        )
 
     def predict(count: int) -> None:
         command(*WORDSIGHT, "predict", load.new_words[0], "--bundle", scratch / str(count))

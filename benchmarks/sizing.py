@@ -68,7 +68,7 @@ def sizes(count: int) -> Counter[str]:
         patch.object(indexing, "_write", note_then_write),
     ):
         bundle = Bundle(Path(folder, "bundle"), Settings())
-        update.update(bundle, folder, Settings())
+        update.update(bundle, folder, Settings(), recipe="blend")
         for name, file in bundle.open().files.items():
             found[next((k for k in KINDS if name.startswith(KINDS[k])), "The rest")] += file.size
     return found

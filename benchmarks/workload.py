@@ -38,7 +38,7 @@ class Workload:
         settings = Settings()
         bundle = Bundle(self.work / "bundle", settings)
         if not bundle.exists():
-            update(bundle, str(self.pictures), settings, labels="folders")
+            update(bundle, str(self.pictures), settings, labels="folders", recipe="blend")
         return bundle.root
 
     @cached_property

@@ -27,9 +27,10 @@ RUN set -eu; \
     esac
 COPY . .
 RUN uv pip install --no-deps .
-# Building the starter fills the caches that a pod needs to start offline: both encoders, the text
-# encoder's conversion for CPUs, and the language vectors of the classifier head's names.
-RUN HOME=/home/wordsight /opt/wordsight/bin/wordsight info \
+# Asking the starter fills the caches that a pod needs to start offline: the encoders, their
+# conversions for CPUs, and the language vectors of the classifier head's names.
+RUN HOME=/home/wordsight /opt/wordsight/bin/python -c "import wordsight; m = wordsight.load(); \
+        m.similar(m.thumbnail(m.predict('dog').results[0].matches[0].id))" \
     # Without this file, a Ray head asks the clouds' metadata addresses where it is running.
     && echo "provider: {type: local}" > /home/wordsight/ray_bootstrap_config.yaml
 

@@ -59,9 +59,17 @@ def pictures(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bundle(tmp_path_factory, pictures, settings):
-    """The path of a labelled bundle of `pictures`, with the default encoders. Read only."""
+    """The path of a labelled bundle of `pictures`, with the blend recipe. Read only."""
     path = tmp_path_factory.mktemp("bundles") / "pictograms"
-    update(Bundle(path, settings), str(pictures), settings, labels="folders")
+    update(Bundle(path, settings), str(pictures), settings, labels="folders", recipe="blend")
+    return path
+
+
+@pytest.fixture(scope="session")
+def joint_bundle(tmp_path_factory, pictures):
+    """The path of an unlabelled bundle of `pictures`, with every default. Read only."""
+    path = tmp_path_factory.mktemp("bundles") / "joint"
+    wordsight.Gallery(path).build(pictures)
     return path
 
 

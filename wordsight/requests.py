@@ -109,6 +109,7 @@ class LabelQuery(NamedTuple):
     picture: Picture
     k: int = 5
     vectors: bool = False
+    candidates: tuple[str, ...] = ()
 
 
 class VectorQuery(NamedTuple):
@@ -189,10 +190,20 @@ class LabelRequest(Request):
     pictures: Many[Picture]
     k: int = Field(default=5, ge=1, description="How many labels, and words, to return.")
     vectors: bool = Field(default=False, description="Add each semantic vector.")
+    candidates: Many[Annotated[str, Field(max_length=200)]] = Field(
+        default=(),
+        max_length=1000,
+        description="Choose among these labels. Needs the joint recipe.",
+    )
 
     def queries(self, settings: Settings) -> list[LabelQuery]:
+        candidates = tuple(dict.fromkeys(self.candidates))
         _within_limits(len(self.pictures), "pictures", settings, self.k)
-        return [LabelQuery(picture, self.k, self.vectors) for picture in self.pictures]
+        if len(self.pictures) * len(candidates) > settings.max_matches:
+            raise LimitExceeded(
+                f"Pictures × candidates is over the limit of {settings.max_matches:,}. Split it."
+            )
+        return [LabelQuery(picture, self.k, self.vectors, candidates) for picture in self.pictures]
 
 
 class ScoreRequest(Request):

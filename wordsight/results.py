@@ -83,8 +83,9 @@ class LabelScore(Result):
 class Labelling(Item):
     path: str | None = Field(description="The name that the picture was sent under.")
     labels: list[LabelScore] | None = optional("Most probable first.")
-    source: Literal["head", "labeller"] | None = optional(
-        "head: the image encoder's own classifier, used until a labeller is trained."
+    source: Literal["head", "labeller", "candidates"] | None = optional(
+        "head: the image encoder's own classifier, used until a labeller is trained. "
+        "candidates: the request's own."
     )
     words: list[WordScore] | None = optional("The words nearest to the picture's meaning.")
     vector: list[float] | None = optional("On request: the labeller's semantic vector.")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from . import types_pb2 as wordsight_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cwordsight/v1/labelling.proto\x12\x0cwordsight.v1\x1a\x18wordsight/v1/types.proto\"e\n\x14LabelFeaturesRequest\x12&\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x14.wordsight.v1.Vector\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07vectors\x18\x03 \x01(\x08\x42\x04\n\x02_k\"R\n\x15LabelFeaturesResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12(\n\x07results\x18\x02 \x03(\x0b\x32\x17.wordsight.v1.Labelling2l\n\x10LabellingService\x12X\n\rLabelFeatures\x12\".wordsight.v1.LabelFeaturesRequest\x1a#.wordsight.v1.LabelFeaturesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cwordsight/v1/labelling.proto\x12\x0cwordsight.v1\x1a\x18wordsight/v1/types.proto\"y\n\x14LabelFeaturesRequest\x12&\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x14.wordsight.v1.Vector\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07vectors\x18\x03 \x01(\x08\x12\x12\n\ncandidates\x18\x04 \x03(\tB\x04\n\x02_k\"R\n\x15LabelFeaturesResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12(\n\x07results\x18\x02 \x03(\x0b\x32\x17.wordsight.v1.Labelling2l\n\x10LabellingService\x12X\n\rLabelFeatures\x12\".wordsight.v1.LabelFeaturesRequest\x1a#.wordsight.v1.LabelFeaturesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wordsight.v1.labelling_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LABELFEATURESREQUEST']._serialized_start=72
-  _globals['_LABELFEATURESREQUEST']._serialized_end=173
-  _globals['_LABELFEATURESRESPONSE']._serialized_start=175
-  _globals['_LABELFEATURESRESPONSE']._serialized_end=257
-  _globals['_LABELLINGSERVICE']._serialized_start=259
-  _globals['_LABELLINGSERVICE']._serialized_end=367
+  _globals['_LABELFEATURESREQUEST']._serialized_end=193
+  _globals['_LABELFEATURESRESPONSE']._serialized_start=195
+  _globals['_LABELFEATURESRESPONSE']._serialized_end=277
+  _globals['_LABELLINGSERVICE']._serialized_start=279
+  _globals['_LABELLINGSERVICE']._serialized_end=387
 # @@protoc_insertion_point(module_scope)

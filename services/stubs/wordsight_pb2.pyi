@@ -161,14 +161,16 @@ class SimilarResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Similar, _Mapping]]] = ...) -> None: ...
 
 class LabelRequest(_message.Message):
-    __slots__ = ("pictures", "k", "vectors")
+    __slots__ = ("pictures", "k", "vectors", "candidates")
     PICTURES_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     pictures: _containers.RepeatedCompositeFieldContainer[_types_pb2.Picture]
     k: int
     vectors: bool
-    def __init__(self, pictures: _Optional[_Iterable[_Union[_types_pb2.Picture, _Mapping]]] = ..., k: _Optional[int] = ..., vectors: _Optional[bool] = ...) -> None: ...
+    candidates: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, pictures: _Optional[_Iterable[_Union[_types_pb2.Picture, _Mapping]]] = ..., k: _Optional[int] = ..., vectors: _Optional[bool] = ..., candidates: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class LabelResponse(_message.Message):
     __slots__ = ("version", "results")
@@ -225,7 +227,7 @@ class Encoder(_message.Message):
     def __init__(self, name: _Optional[str] = ..., revision: _Optional[str] = ..., width: _Optional[int] = ...) -> None: ...
 
 class GetInfoResponse(_message.Message):
-    __slots__ = ("version", "format", "created", "pictures", "labels", "recipe", "text_encoders", "image_encoder", "credit", "mapping", "retrieval", "labelling", "devices", "transports", "limits", "refused")
+    __slots__ = ("version", "format", "created", "pictures", "labels", "recipe", "text_encoders", "image_encoder", "credit", "mapping", "retrieval", "labelling", "devices", "transports", "limits", "refused", "joint_model")
     class DevicesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -263,6 +265,7 @@ class GetInfoResponse(_message.Message):
     TRANSPORTS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     REFUSED_FIELD_NUMBER: _ClassVar[int]
+    JOINT_MODEL_FIELD_NUMBER: _ClassVar[int]
     version: str
     format: int
     created: str
@@ -279,4 +282,5 @@ class GetInfoResponse(_message.Message):
     transports: _containers.ScalarMap[str, str]
     limits: _containers.ScalarMap[str, int]
     refused: str
-    def __init__(self, version: _Optional[str] = ..., format: _Optional[int] = ..., created: _Optional[str] = ..., pictures: _Optional[int] = ..., labels: _Optional[int] = ..., recipe: _Optional[str] = ..., text_encoders: _Optional[_Iterable[_Union[Encoder, _Mapping]]] = ..., image_encoder: _Optional[_Union[Encoder, _Mapping]] = ..., credit: _Optional[str] = ..., mapping: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., retrieval: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., labelling: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., devices: _Optional[_Mapping[str, str]] = ..., transports: _Optional[_Mapping[str, str]] = ..., limits: _Optional[_Mapping[str, int]] = ..., refused: _Optional[str] = ...) -> None: ...
+    joint_model: Encoder
+    def __init__(self, version: _Optional[str] = ..., format: _Optional[int] = ..., created: _Optional[str] = ..., pictures: _Optional[int] = ..., labels: _Optional[int] = ..., recipe: _Optional[str] = ..., text_encoders: _Optional[_Iterable[_Union[Encoder, _Mapping]]] = ..., image_encoder: _Optional[_Union[Encoder, _Mapping]] = ..., credit: _Optional[str] = ..., mapping: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., retrieval: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., labelling: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., devices: _Optional[_Mapping[str, str]] = ..., transports: _Optional[_Mapping[str, str]] = ..., limits: _Optional[_Mapping[str, int]] = ..., refused: _Optional[str] = ..., joint_model: _Optional[_Union[Encoder, _Mapping]] = ...) -> None: ...

@@ -249,16 +249,16 @@ def test_after_a_kill_and_a_full_disk_the_old_version_opens_and_the_job_resumes(
 
 
 @pytest.mark.slow
-def test_a_cluster_builds_the_same_gallery(pictures, model, tmp_path, settings):
+def test_a_cluster_builds_the_same_gallery(pictures, joint_bundle, tmp_path, settings):
     from tests.clusters import local_cluster
 
     store = Bundle(tmp_path / "on-ray", settings)
     # As from a notebook that has joined Ray itself, and wants to stay.
     with local_cluster(num_cpus=2) as cluster, connected(cluster.address):
-        update(store, str(pictures), settings, labels="folders", ray_address="auto")
+        update(store, str(pictures), settings, ray_address="auto")
         assert sys.modules["ray"].is_initialized()
     here, there = (
         {m.id: m.score for m in each.predict("dog", k=24).results[0].matches}
-        for each in (model, wordsight.load(store.root))
+        for each in map(wordsight.load, (joint_bundle, store.root))
     )
     assert there == pytest.approx(here, abs=0.002)

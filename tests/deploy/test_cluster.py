@@ -75,7 +75,14 @@ def test_a_build_that_loses_a_worker_matches_a_local_one(
     monkeypatch.setattr("wordsight.build.encoding.CHUNK", 1)
     saved = parts_around_a_death()
     store = Bundle(tmp_path / "bundle", settings)
-    update(store, str(pictures), settings, labels="folders", ray_address=nodes.cluster.address)
+    update(
+        store,
+        str(pictures),
+        settings,
+        recipe="blend",
+        labels="folders",
+        ray_address=nodes.cluster.address,
+    )
     assert len(set(saved)) == 24
     built = wordsight.load(store.root)
     assert {word: scores(built, word) for word in WORDS} == right

@@ -44,7 +44,10 @@ def gallery_of(features, labels):
 def make_model(folder, vectors, features, labels, head=None, **options):
     """Picture n has the path "n.png"."""
     folder.mkdir(parents=True, exist_ok=True)
-    settings, options = Settings(cache_dir=folder / "cache"), BuildOptions(**options)
+    settings, options = (
+        Settings(cache_dir=folder / "cache"),
+        BuildOptions(**{"recipe": "blend"} | options),
+    )
     features = np.asarray(features, dtype=np.float16)
     paths = [f"{row}.png" for row in range(len(features))]
     with Bundle(folder / "bundle", settings).writing(create=True) as draft:

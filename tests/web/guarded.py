@@ -50,6 +50,13 @@ def guarded_server(pictures, settings, other_site, tmp_path_factory):
     (source / MARKUP).mkdir()
     (source / MARKUP / f"{MARKUP}.png").write_bytes(draw("🌵", 256))
     path = root / "bundle"
-    update(Bundle(path, settings), str(source), settings, labels="folders", credit=CREDIT)
+    update(
+        Bundle(path, settings),
+        str(source),
+        settings,
+        recipe="blend",
+        labels="folders",
+        credit=CREDIT,
+    )
     with running_server(path, api_keys=KEY, cors_origins=other_site[0], **LIMITS) as server:
         yield server

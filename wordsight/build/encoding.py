@@ -1,6 +1,6 @@
 """Reading, encoding and shrinking a source's files, in chunks that a killed build keeps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from wordsight.errors import WordsightError
 from wordsight.pictures.decode import decode, picture_id, thumbnail
 from wordsight.pictures.sources import Entry, read_entries
 from wordsight.settings import Settings
+from wordsight.vectors.arrays import Array
 
 CHUNK = 256
 # Files held in memory at once.
@@ -31,6 +32,7 @@ class Job:
     thumbnail_size: int
     stored_ids: frozenset[str]  # pictures that need no encoding
     settings: Settings
+    features: Mapping[str, Array]  # by id, of pictures that need only a thumbnail
 
 
 def encode_entries(
@@ -65,6 +67,11 @@ class _Worker:
     def __call__(self, entries: Sequence[Entry]) -> pa.Table:
         rows: list[dict[str, Any]] = [{} for _ in entries]
         for group in self._new_files(entries, rows):
+            for row, data in group:
+                if (given := self._job.features.get(row["id"])) is not None:
+                    self._load((row, data))
+                    row["features"] = feature_bytes(given)
+            group = [file for file in group if "features" not in file[0]]
             for (row, _), features in zip(
                 group, self._encoder.encode(group, self._load), strict=True
             ):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,16 +11,18 @@ from numpy.typing import NDArray
 from wordsight import wordnet
 from wordsight.build.embedding import embed_all
 from wordsight.build.options import BuildOptions
+from wordsight.build.reference import reference_vectors
 from wordsight.bundle import Draft, Version
 from wordsight.bundle.collection import Collection
 from wordsight.display.lists import some
 from wordsight.errors import InvalidInput
 from wordsight.mapping.experience import Experience
 from wordsight.mapping.grounding import VOCABULARY_LIMIT
-from wordsight.mapping.material import Material
+from wordsight.mapping.material import JointMaterial, Material
 from wordsight.mapping.recipes import recipe_named
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
+from wordsight.towers.model import JointModel
 from wordsight.vectors.space import Space
 from wordsight.vectors.words import balanced, word_hashes
 
@@ -33,8 +36,14 @@ def gather(
     options: BuildOptions,
     settings: Settings,
 ) -> Material:
+    features, joint_features = np.split(gallery.features, [stored.vision.width], axis=1)
+    joint = None
+    if spec := stored.joint:
+        scale = JointModel(spec.name, settings, spec.revision).logit_scale
+        joint = JointMaterial(joint_features, partial(reference_vectors, spec, settings), scale)
     return Material(
-        gallery,
+        gallery._replace(features=features),
+        joint,
         stored.head,
         lambda texts: embed_all(texts, text, settings.cache_dir),
         text.frequency_rank,

@@ -46,7 +46,7 @@ class BuildOptions(Checked):
     thumbnail_size: int = Field(default=384, ge=16, le=4096)
     credit: str | None = None
 
-    recipe: str = "blend"
+    recipe: str = "joint"
     seed: int = Field(default=0, ge=0, lt=2**32)
     hold_out: tuple[str, ...] = ()
     vocabulary: tuple[str, ...] = ()

@@ -25,15 +25,23 @@ def open_bundle(settings: Settings) -> Bundle:
 
 
 def _build(starter: Bundle, folder: Path, settings: Settings) -> None:
+    from wordsight.build import shipped
+    from wordsight.build.options import DEFAULT_JOINT, DEFAULT_VISION
     from wordsight.build.pictograms import CREDIT, draw, pictograms
     from wordsight.build.update import update
-    from wordsight.storage.files import atomic
+    from wordsight.pictures.decode import picture_id
+    from wordsight.vision.encoder import load_encoder
 
     log.info("Building the starter gallery in %s. This happens once.", starter.root)
-    for name, symbol in pictograms().items():
+    named, ids = pictograms(), []
+    for name, symbol in named.items():
         file = folder / name / f"{'-'.join(f'{ord(code):X}' for code in symbol)}.png"
-        if not file.exists():
-            with atomic(file) as partial:
-                partial.write_bytes(draw(symbol))
-    update(starter, str(folder), settings, labels="folders", credit=CREDIT)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data := draw(symbol))
+        ids.append(picture_id(data))
+    encoder = load_encoder(DEFAULT_VISION, settings, DEFAULT_JOINT)
+    assert encoder.joint
+    rows = shipped.read("starter", [encoder.spec, encoder.joint], list(named.values()))
+    features = None if rows is None else dict(zip(ids, rows, strict=True))
+    update(starter, folder, settings, features=features, labels="folders", credit=CREDIT)
     shutil.rmtree(folder)

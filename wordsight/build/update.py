@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import NamedTuple, Unpack
 
 from wordsight.build.carrying import carry_over
@@ -24,6 +24,7 @@ from wordsight.pictures.left_out import LeftOut, counted
 from wordsight.pictures.sources import Entry, list_entries
 from wordsight.settings import Settings
 from wordsight.storage.addresses import shown
+from wordsight.vectors.arrays import Array
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,13 @@ def update(
     restore: bool = False,
     allow_deletions: bool = False,
     ray_address: str | None = None,
+    features: Mapping[str, Array] | None = None,
     **keywords: Unpack[BuildKeywords],
 ) -> Report:
-    """Mirror the source, or with `adding` append it. `Gallery.build` describes the keywords."""
+    """Mirror the source, or with `adding` append it. `Gallery.build` describes the keywords.
+
+    `features` gives, by id, those that are already known under the bundle's encoders.
+    """
     source, given = os.fspath(source), BuildOptions.of(**keywords)
     recipe_named(given.recipe)
     if adding and (fixed := given.model_fields_set - SourceKeywords.__annotations__.keys()):
@@ -81,7 +86,12 @@ def update(
         stored = earlier.keys() if draft.part_numbers else frozenset()
         left_out = Removals() if restore else removals
         job = Job(
-            encoder.spec, encoder.joint, options.thumbnail_size, left_out.union(stored), settings
+            encoder.spec,
+            encoder.joint,
+            options.thumbnail_size,
+            left_out.union(stored),
+            settings,
+            features or {},
         )
         intact = [file for file in known if file.id in stored]
         read = read_source(source, entries, intact, job, bundle.work, ray_address, added=adding)

@@ -21,6 +21,10 @@ FITTED = ("space/", "mapping/", "experience/", "retrieval/")
 # Small files that no build could derive again.
 IRREPLACEABLE = (PICTURES, COPIES, OPTIONS)
 
+# The fields of a `Space` that are files, and those that the manifest holds.
+SPACE_ARRAYS = {name: f"space/{name}" for name in ("mean", "basis", "hubs", "probes")}
+SPACE_NUMBERS = ("hub_weight", "hub_neighbours", "scale_beside_joint")
+
 READ_BY: dict[StageName, tuple[str, ...]] = {
     "text": (TEXT,),
     "vision": (),

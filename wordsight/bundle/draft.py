@@ -141,10 +141,11 @@ class Draft(Contents):
 
     def put_space(self, space: Space) -> None:
         self.drop("space/")
-        for name, array in (("mean", space.mean), ("basis", space.basis), ("hubs", space.hubs)):
-            if array is not None:
-                self.put_array(f"space/{name}", array.astype(np.float32))
-        self.fields |= {"space_width": space.width, "hub_weight": space.hub_weight}
+        for field, name in contents.SPACE_ARRAYS.items():
+            if (array := getattr(space, field)) is not None:
+                self.put_array(name, array.astype(np.float32))
+        self.fields |= {field: getattr(space, field) for field in contents.SPACE_NUMBERS}
+        self.fields["space_width"] = space.width
 
     def put_head(self, head: wordnet.Head | None) -> None:
         self.drop(contents.HEAD)

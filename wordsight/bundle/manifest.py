@@ -40,6 +40,8 @@ class Manifest(BaseModel):
     recipe: str
     space_width: int
     hub_weight: float
+    hub_neighbours: int = 10
+    scale_beside_joint: float | None = None
     pictures: int
     labels: int
     credit: str | None = None

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from wordsight.bundle.contents import READ_BY, Contents, StageName
+from wordsight.bundle.contents import READ_BY, SPACE_ARRAYS, SPACE_NUMBERS, Contents, StageName
 from wordsight.bundle.location import Location
 from wordsight.bundle.manifest import Manifest, Pointer, manifest_name
 from wordsight.bundle.removals import Hashes, Mask, Removals, path_hash
@@ -51,7 +51,8 @@ class Version(Contents):
         manifest = self.manifest
         files = tuple((name, self.files[name].object) for name in self.names(READ_BY[stage]))
         encoders = {"text": tuple(self.text), "vision": self.vision}
-        everything = (*encoders.values(), manifest.recipe, manifest.hub_weight)
+        numbers = [getattr(manifest, field) for field in SPACE_NUMBERS]
+        everything = (*encoders.values(), manifest.recipe, *numbers)
         return files, self.joint, encoders.get(stage, everything)
 
     def is_pruned(self) -> bool:
@@ -75,11 +76,11 @@ class Version(Contents):
 
     @cached_property
     def space(self) -> Space:
-        parts = {
-            part: self.array(f"space/{part}") if self.has(f"space/{part}") else None
-            for part in ("basis", "hubs")
+        fields = self.manifest.model_dump(include=set(SPACE_NUMBERS))
+        fields |= {
+            field: self.array(name) for field, name in SPACE_ARRAYS.items() if self.has(name)
         }
-        return Space(self.array("space/mean"), **parts, hub_weight=self.manifest.hub_weight)
+        return Space(**fields)
 
     def info(self, devices: dict[str, str]) -> Info:
         manifest = self.manifest

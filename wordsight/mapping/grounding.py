@@ -32,7 +32,7 @@ class Grounding:
         self, texts: Sequence[str | None], language: Array, own_rows: Sequence[int | None]
     ) -> list[dict[str, Any]]:
         """The fields of each `Explanation`. A word's own row of the experience is left out."""
-        explanations = []
+        explanations, language = [], language[:, : sum(self._widths)]
         for start in range(0, len(language), CHUNK):
             part = slice(start, start + CHUNK)
             cosines = balanced(language[part], self._widths) @ self._language.T
@@ -49,7 +49,7 @@ class Grounding:
             total, count = total - float(cosines[own]), count - 1
             cosines[own] = -np.inf
         nearest = float(cosines.max()) if count else 0.0
-        cosines[self._hidden] = -np.inf
+        cosines[self._hidden if nearest else slice(None)] = -np.inf  # 0 for an unknown text
         cut = min(NEAREST_WORDS, len(cosines))
         best = np.flatnonzero(cosines >= np.partition(cosines, -cut)[-cut])
         best = best[np.argsort(-cosines[best], kind="stable")][:cut]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -14,11 +15,18 @@ from wordsight.vectors.arrays import Array
 from wordsight.vectors.words import word_key
 
 
+class JointMaterial(NamedTuple):
+    features: Array  # (n_pictures, d_joint): the joint model's vector of each picture
+    reference: Callable[[], tuple[Sequence[str], Array]]  # sample queries, and their unit vectors
+    logit_scale: float
+
+
 @dataclass(frozen=True)
 class Material:
     """Each part is gathered when a recipe first asks for it, and then shared by every fit."""
 
-    gallery: Collection
+    gallery: Collection  # with the image encoder's features alone
+    joint: JointMaterial | None
     head: wordnet.Head | None
     embed: Callable[[Sequence[str]], Array]  # texts → raw language vectors
     frequency_rank: Callable[[str], int | None]

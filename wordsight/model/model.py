@@ -1,4 +1,4 @@
-"""The library's face: a bundle, answering in this process."""
+"""`Model`: a bundle that answers queries in this process."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -25,8 +25,16 @@ _PICTURES_AT_ONCE = 32
 class Model:
     """Answers from the version that was current when it was loaded. Safe to share among threads.
 
-    Each query takes one item or any number. A failed item has `error` and spares the others.
-    The search options are `min_score`, `labels`, `path_prefix` and `one_per_label`.
+    Each method takes one item or any number, and returns a result for each, in order. A failed
+    item has `error` in place of its answer. A picture is a path, bytes, a binary file, a PIL image,
+    or `Picture(id=…)`.
+
+    `predict`, `similar` and `search` also take these keywords:
+        k: How many pictures to return.
+        min_score: Leave out lower scores.
+        labels: Only pictures with one of these labels.
+        path_prefix: Only paths that start with this.
+        one_per_label: At most one picture for each label.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -47,7 +55,16 @@ class Model:
         vectors: bool = False,
         **search: Any,
     ) -> Response[results.Prediction]:
-        """The pictures that fit each text, or one weighted sum: {"horse": 1, "brown": -1}."""
+        """The pictures that fit each text.
+
+            model.predict("jealousy").results[0].matches[0].path
+
+        Args:
+            texts: Words or phrases.
+            terms: In place of texts, one weighted sum, such as {"horse": 1, "brown": -1}.
+            explain: Add the known words that each answer relies on.
+            vectors: Add each predicted visual vector.
+        """
         options = {"k": k, "explain": explain, "vectors": vectors, **_search(search)}
         if terms is not None and len(terms):
             summed = [Term.of(text=inputs.as_text(t), weight=w) for t, w in terms.items()]
@@ -66,14 +83,30 @@ class Model:
         return self._ask("similar", results.Similar, request, many(pictures), self._picture)
 
     def label(
-        self, pictures: "PictureLike | Iterable[PictureLike]", *, k: int = 5, vectors: bool = False
+        self,
+        pictures: "PictureLike | Iterable[PictureLike]",
+        *,
+        k: int = 5,
+        vectors: bool = False,
+        candidates: str | Iterable[str] = (),
     ) -> Response[results.Labelling]:
-        """Each picture's most probable labels, and the words nearest to its meaning."""
-        request = requests.LabelRequest.of(pictures=(), k=k, vectors=vectors)
+        """Each picture's most probable labels, and the words nearest to its meaning.
+
+        Args:
+            k: How many labels, and words, to return.
+            vectors: Add each semantic vector.
+            candidates: Your own labels to choose among, with no training. Needs the joint recipe.
+        """
+        offered = tuple(many(candidates))
+        request = requests.LabelRequest.of(pictures=(), k=k, vectors=vectors, candidates=offered)
         return self._ask("label", results.Labelling, request, many(pictures), self._picture)
 
     def compare(self, pairs: Iterable[tuple[str, str]]) -> Response[results.Score]:
-        """How alike the things that two words name would look."""
+        """How alike the things that two words name would look, as a cosine.
+
+        Args:
+            pairs: Such as [("cup", "mug")].
+        """
 
         def two_words(pair: Any) -> Pair:
             word, other = inputs.as_pair(pair)
@@ -83,7 +116,11 @@ class Model:
         return self._ask("score", results.Score, request, many(pairs, is_text), two_words)
 
     def fit(self, pairs: "Iterable[tuple[str, PictureLike]]") -> Response[results.Score]:
-        """How well each word fits its picture: the score that it would get as a match."""
+        """How well each word fits its picture: the score that it would get as a match.
+
+        Args:
+            pairs: Such as [("cup", "cup.jpg")].
+        """
 
         def word_and_picture(pair: Any) -> Pair:
             word, picture = inputs.as_pair(pair)
@@ -117,18 +154,23 @@ class Model:
         kind: str = "predicted",
         **search: Any,
     ) -> Response[results.Matches]:
-        """The pictures nearest to each "predicted" vector, or to each picture's "features"."""
+        """The pictures nearest to each vector.
+
+        Args:
+            kind: "predicted" for the output of `map`, or "features" for that of `embed_image`.
+        """
         request = requests.SearchRequest.of(vectors=(), k=k, kind=kind, **_search(search))
         return self._ask("search", results.Matches, request, many(vectors, is_number))
 
     def thumbnail(self, picture_id: str) -> bytes:
-        """A gallery picture as a JPEG."""
+        """The JPEG thumbnail of the gallery picture that has this id."""
         (data,) = run(self._follower.pipeline().thumbnails([inputs.as_text(picture_id)]))
         if isinstance(data, WordsightError):
             raise data
         return data
 
     def info(self) -> results.Info:
+        """The version, its recipe and encoders, and its counts of pictures and labels."""
         return self.version.info(dict.fromkeys(Stages._fields, choose_device(self.settings).name))
 
     def _picture(self, picture: Any) -> Picture:
@@ -161,7 +203,7 @@ class Model:
         if pictures or request.ITEMS == "pictures":
             size = min(size, _PICTURES_AT_ONCE)
         answers: list[ItemT] = []
-        # Each is taken before the next is asked for: an iterator of frames reuses one image.
+        # Convert each item before fetching the next: an iterator of frames reuses one image.
         while batch := [taken(thing) for thing in islice(given, size)]:
             sound = [each for each in batch if not isinstance(each, result)]
             asked = request.of(**dict(request) | {request.ITEMS: sound})

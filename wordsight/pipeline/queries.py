@@ -38,7 +38,7 @@ from wordsight.stages.protocols import (
     TextStage,
     VisionStage,
 )
-from wordsight.stages.values import Fields, Pairing, Probe, Sight, Word
+from wordsight.stages.values import Candidates, Fields, Pairing, Probe, Sight, Word
 from wordsight.vectors.arrays import Array, unit
 
 
@@ -84,8 +84,13 @@ class Pipeline:
 
     async def label(self, queries: Sequence[LabelQuery]) -> list[Labelling]:
         features = await self._features([query.picture for query in queries])
+        lists = {query.candidates for query in queries}
+        offered = {names: await self._candidates(names) for names in lists}
         pictures = each(
-            lambda query, vector: Sight(vector, query.k, query.vectors), queries, features
+            lambda query, vector, candidates: Sight(vector, query.k, query.vectors, candidates),
+            queries,
+            features,
+            [offered[query.candidates] for query in queries],
         )
         labelled = await ask(self.stages.labelling, LabellingStage.label, pictures)
         return _results(Labelling, labelled, _paths(queries))
@@ -135,6 +140,17 @@ class Pipeline:
     async def _language(self, texts: Sequence[str]) -> list[Outcome[Array]]:
         cleaned = [clean_text(text, self.settings) for text in texts]
         return await ask(self.stages.text, TextStage.embed, cleaned)
+
+    async def _candidates(self, names: tuple[str, ...]) -> Outcome[Candidates | None]:
+        if not names:
+            return None
+        if not (joint := self.version.joint):
+            return InvalidInput("Candidate labels need a bundle built with --recipe joint.")
+        vectors = await self._language(names)
+        for number, vector in enumerate(vectors, 1):
+            if isinstance(vector, WordsightError):
+                return type(vector)(f"Candidate {number}: {vector}")
+        return Candidates(names, np.array(vectors)[:, -joint.width :])
 
     async def _summed_language(self, queries: Sequence[WordQuery]) -> list[Outcome[Array]]:
         """Terms are summed before the mapping, so that the sum can lean on other words."""

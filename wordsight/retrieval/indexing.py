@@ -84,8 +84,9 @@ class _Tuning:
     """Finds the exact best rows as the gallery streams past, then the fewest lists that match."""
 
     def __init__(self, space: Space) -> None:
-        assert space.hubs is not None
-        words = np.random.default_rng(0).permutation(space.hubs)[:RECALL_WORDS]
+        probes = space.hubs if space.probes is None else space.probes
+        assert probes is not None
+        words = np.random.default_rng(0).permutation(probes)[:RECALL_WORDS]
         self._queries = query_rows(words, space)
         self._best = faiss.ResultHeap(len(words), RECALL_AT, keep_max=True)
 

@@ -34,9 +34,17 @@ class Pairing(NamedTuple):
     features: Array
 
 
+class Candidates(NamedTuple):
+    """The caller's own labels."""
+
+    names: tuple[str, ...]
+    vectors: Array  # (n, d_joint): the joint model's text vectors
+
+
 class Sight(NamedTuple):
     """A picture to label."""
 
     features: Array
     k: int
     with_vector: bool
+    candidates: Candidates | None = None

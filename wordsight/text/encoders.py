@@ -57,7 +57,7 @@ class TextEncoders:
     def joint(self) -> JointTextEncoder | None:
         """Loaded on first use, since most builds never need it."""
         spec = self._joint
-        return spec and JointTextEncoder(spec.name, self._settings, spec.revision)
+        return JointTextEncoder(spec.name, self._settings, spec.revision) if spec else None
 
     def language(self, texts: Sequence[str]) -> Array:
         """Whole language vectors: those of `embed`, and then the joint model's."""

@@ -6,8 +6,6 @@ import numpy as np
 
 from wordsight.vectors.arrays import Array, unit
 
-HUB_NEIGHBOURS = 10
-
 
 @dataclass(frozen=True)
 class Space:
@@ -17,27 +15,39 @@ class Space:
     """
 
     mean: Array  # (d_vision,)
-    basis: Array | None = None  # (d_vision, d_space): an SVD or a whitening
-    hubs: Array | None = None  # (n_sample, d_space): mapped words, of length 1
+    basis: Array | None = None  # (d_vision, d): an SVD or a whitening
+    # Sample queries of length 1, to measure hubness with. With a joint model, its part alone.
+    hubs: Array | None = None
     hub_weight: float = 0.0
+    hub_neighbours: int = 10
+    # With a joint model, a picture is its image encoder's unit vector times this, and then the
+    # joint model's unit vector.
+    scale_beside_joint: float | None = None
+    # Whole predicted vectors, to measure an index's recall with. The default is `hubs`.
+    probes: Array | None = None
 
     @property
     def width(self) -> int:
+        if self.probes is not None:
+            return self.probes.shape[1]
         return len(self.mean) if self.basis is None else self.basis.shape[1]
 
     def place(self, features: Array) -> Array:
-        """Raw features → unit vectors: (n, d_vision) → (n, d_space)."""
-        centred = np.asarray(features, dtype=np.float32) - self.mean
-        return unit(centred if self.basis is None else centred @ self.basis)
+        """Raw features → unit vectors: (n, d_features) → (n, d_space)."""
+        own, joint = np.split(np.asarray(features, dtype=np.float32), [len(self.mean)], axis=1)
+        placed = unit(own - self.mean if self.basis is None else (own - self.mean) @ self.basis)
+        if self.scale_beside_joint is None:
+            return placed
+        return unit(np.hstack([self.scale_beside_joint * placed, unit(joint)]))
 
     def penalty(self, placed: Array) -> Array:
-        """Weighted hubness, the mean cosine to the nearest mapped words: (n, d_space) → (n,)."""
+        """Weighted hubness, the mean cosine to the nearest sample queries: (n, d_space) → (n,)."""
         penalties = np.zeros(len(placed), dtype=np.float32)
         if self.hubs is None or not self.hub_weight:
             return penalties
-        count = min(HUB_NEIGHBOURS, len(self.hubs))
+        count = min(self.hub_neighbours, len(self.hubs))
         for start in range(0, len(placed), 2048):
-            cosines = placed[start : start + 2048] @ self.hubs.T
+            cosines = placed[start : start + 2048, -self.hubs.shape[1] :] @ self.hubs.T
             nearest = np.partition(cosines, -count, axis=1)[:, -count:]
             penalties[start : start + 2048] = self.hub_weight * nearest.mean(axis=1)
         return penalties

@@ -121,11 +121,22 @@ class AsyncClient(_Base):
         )
 
     async def label(
-        self, pictures: "PictureLike | Iterable[PictureLike]", *, k: int = 5, vectors: bool = False
+        self,
+        pictures: "PictureLike | Iterable[PictureLike]",
+        *,
+        k: int = 5,
+        vectors: bool = False,
+        candidates: Iterable[str] = (),
     ) -> Response[results.Labelling]:
-        """Each picture's most probable labels, and the words nearest to its meaning."""
+        """Each picture's most probable labels, and the words nearest to its meaning.
+
+        With `candidates`, the labels are chosen among those. That needs the joint recipe.
+        """
+        options: dict[str, Any] = {"k": k, "vectors": vectors}
+        if offered := many(candidates):
+            options["candidates"] = offered
         return await self._ask(
-            "label", results.Labelling, "pictures", many(pictures), fields_of, k=k, vectors=vectors
+            "label", results.Labelling, "pictures", many(pictures), fields_of, **options
         )
 
     async def compare(self, pairs: Iterable[tuple[str, str]]) -> Response[results.Score]:

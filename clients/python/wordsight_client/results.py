@@ -133,6 +133,7 @@ class Info(Struct):
     text_encoders: list[Encoder]
     image_encoder: Encoder
     limits: dict[str, int]
+    joint_model: Encoder | None = None
     credit: str | None = None
     mapping: dict[str, Any] = {}
     retrieval: dict[str, Any] = {}

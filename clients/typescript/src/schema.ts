@@ -369,6 +369,12 @@ export interface components {
              * @default false
              */
             vectors?: boolean;
+            /**
+             * Candidates
+             * @description Choose among these labels. Needs the joint recipe.
+             * @default []
+             */
+            candidates?: string[];
         };
         /** LabelScore */
         LabelScore: {
@@ -400,10 +406,10 @@ export interface components {
             labels?: components["schemas"]["LabelScore"][] | null;
             /**
              * Source
-             * @description head: the image encoder's own classifier, used until a labeller is trained.
+             * @description head: the image encoder's own classifier, used until a labeller is trained. candidates: the request's own.
              * @default null
              */
-            source?: ("head" | "labeller") | null;
+            source?: ("head" | "labeller" | "candidates") | null;
             /**
              * Words
              * @description The words nearest to the picture's meaning.
@@ -735,6 +741,11 @@ export interface components {
             /** Text Encoders */
             text_encoders: components["schemas"]["Encoder"][];
             image_encoder: components["schemas"]["Encoder"];
+            /**
+             * @description The text-image model of the joint recipe.
+             * @default null
+             */
+            joint_model?: components["schemas"]["Encoder"] | null;
             /**
              * Credit
              * @description The attribution that the gallery's licence asks for.
@@ -1083,6 +1094,8 @@ export interface operations {
                 k?: number;
                 /** @description Add each semantic vector. */
                 vectors?: boolean;
+                /** @description Choose among these labels. Needs the joint recipe. */
+                candidates?: string[];
             };
             header?: never;
             path?: never;

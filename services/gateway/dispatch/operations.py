@@ -52,6 +52,8 @@ def _search(search: Search) -> float:
 
 def options_cost(request: requests.Request) -> float:
     """Paid once for each share of a request, since a batch carries one copy of its labels."""
+    if isinstance(request, requests.LabelRequest):
+        return len(request.candidates)
     return len(request.labels) // 64 if isinstance(request, requests.SearchOptions) else 0
 
 
@@ -93,7 +95,7 @@ LABEL = Operation(
     "Each picture's labels and meaning",
     requests.LabelRequest,
     results.Labelling,
-    lambda query: _picture(query.picture, query.k // 32),
+    lambda query: _picture(query.picture, query.k // 32 + len(query.candidates) // 16),
 )
 SCORE = Operation(
     "score",

@@ -19,7 +19,7 @@ from ..dispatch.dispatcher import Dispatcher
 from ..dispatch.operations import Operation
 from ..request_record import SMALL_BODY
 
-REPEATED = frozenset({"text", "plus", "minus", "labels"})
+REPEATED = frozenset({"text", "plus", "minus", "labels", "candidates"})
 
 
 def word_request(http: HttpRequest, **defaults: Any) -> PredictRequest:

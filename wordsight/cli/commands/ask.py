@@ -18,7 +18,7 @@ PANEL = "Ask"
 
 MinScore = Annotated[float | None, typer.Option(help="Leave out pictures that score lower.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="Only this label. Repeatable.")]
-PathPrefix = Annotated[str, typer.Option(help="Only paths that start so.")]
+PathPrefix = Annotated[str, typer.Option(help="Only paths that start with this.")]
 OnePerLabel = Annotated[bool, typer.Option("--one-per-label", help="At most one picture a label.")]
 Vectors = Annotated[bool, typer.Option("--vectors", help="Add each vector to the JSON.")]
 
@@ -36,7 +36,7 @@ def predict(
     plus: Annotated[list[str] | None, typer.Option(help="Add a term. Repeatable.")] = None,
     minus: Annotated[list[str] | None, typer.Option(help="Subtract a term. Repeatable.")] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Say what each guess leans on.")
+        bool, typer.Option("--explain", help="Show the known words that each answer relies on.")
     ] = False,
     vectors: Vectors = False,
     min_score: MinScore = None,
@@ -78,18 +78,24 @@ def label(
     k: Count = 5,
     as_json: AsJson = False,
     vectors: Vectors = False,
+    candidates: Annotated[
+        list[str] | None,
+        typer.Option("--candidate", help="Choose among your own labels. Repeatable."),
+    ] = None,
     bundle: ReadBundle = None,
 ) -> None:
     """Give each picture's labels, and the words nearest to its meaning."""
 
     def show(result: Any) -> None:
-        source = "the image encoder's own head" if result.source == "head" else "the labeller"
+        sources = {"head": "the image encoder's own head", "candidates": "your candidates"}
+        source = sources.get(result.source, "the labeller")
         rows = [(f"{each.score:.3f}", each.label) for each in result.labels]
         if result.words:
             rows.append(("meaning", ", ".join(each.word for each in result.words)))
         print_table(("", ""), rows, f"{result.path} (labelled by {source})")
 
-    _show(wordsight.load(bundle).label(images, k=k, vectors=vectors), as_json, show)
+    model = wordsight.load(bundle)
+    _show(model.label(images, k=k, vectors=vectors, candidates=candidates or ()), as_json, show)
 
 
 @app.command(rich_help_panel=PANEL)

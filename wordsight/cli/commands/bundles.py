@@ -53,8 +53,8 @@ def build(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="How words are mapped to pictures: blend, prototype or exemplar. "
-            "Default: the bundle's last recipe, or blend for a new one.",
+            help="How words are mapped to pictures: joint, blend, prototype or exemplar. "
+            "Default: the bundle's last recipe, or joint for a new one.",
         ),
     ] = None,
     text: Annotated[

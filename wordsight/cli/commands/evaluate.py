@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import wordsight
 from wordsight.cli.app import AsJson, ReadBundle, Seed, app
 from wordsight.cli.output import plain, print_table
 
@@ -12,6 +13,14 @@ from wordsight.cli.output import plain, print_table
 @app.command(rich_help_panel="Research")
 def evaluate(
     bundle: ReadBundle = None,
+    queries: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE",
+            help="Measure the bundle as it is on your own queries: a row for each text and the "
+            "path of a right picture. Gives R@1, R@10 and mAP.",
+        ),
+    ] = None,
     truth: Annotated[
         str | None,
         typer.Option(
@@ -31,7 +40,7 @@ def evaluate(
         typer.Option(
             "--recipe",
             metavar="NAME",
-            help="blend, least-squares, prototype or exemplar; repeat it. "
+            help="joint, blend, least-squares, prototype or exemplar; repeat it. "
             "The default is all that the bundle can learn.",
         ),
     ] = None,
@@ -54,8 +63,7 @@ def evaluate(
     as_json: AsJson = False,
     seed: Seed = 0,
 ) -> None:
-    """Measure how well each recipe finds the pictures of words that it never learnt."""
-    import wordsight
+    """Measure how well a bundle, or each recipe refitted on it, finds the right pictures."""
     from wordsight.errors import InvalidInput
     from wordsight.studies.evaluation.page import write_page
     from wordsight.studies.evaluation.study import Study, StudyOptions
@@ -63,6 +71,14 @@ def evaluate(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"--html needs a name that ends in .html, not {html.name or html}.")
     model = wordsight.load(bundle)
+    if queries:
+        if truth or pairs or recipes or strict or html:
+            raise InvalidInput(
+                "--queries measures the bundle as it is, so it goes with none of --truth, --pairs, "
+                "--recipe, --strict and --html."
+            )
+        _measure_queries(model, queries, seed, as_json)
+        return
     plan = StudyOptions(truth, pairs, recipes or (), folds, strict, min_pictures, max_words, seed)
     study = Study(model.version, plan, model.settings)
     found = study.run()
@@ -81,3 +97,16 @@ def evaluate(
             print(plain(f"Left out {len(unknown):,} unknown words, such as {unknown[0]!r}."))
     if html:
         write_page(found, study, model.thumbnail, html)
+
+
+def _measure_queries(model: "wordsight.Model", table: str, seed: int, as_json: bool) -> None:
+    from wordsight.studies.evaluation.queries import measure_queries, read_queries
+
+    version = model.version
+    found = measure_queries(read_queries(table, version), version, model.settings, seed)
+    if as_json:
+        print(found.model_dump_json())
+        return
+    print_table(*found.table(), f"{found.queries:,} queries (95% intervals)")
+    if found.unanswered:
+        print(f"{found.unanswered:,} got no answer, and count as wrong.")

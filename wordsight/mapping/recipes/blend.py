@@ -1,7 +1,7 @@
 """The blend recipe: it mixes what the encoder's head and the gallery's labels say of a word."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,12 @@ GIST = 0.5
 LABEL_WIDTH, LABEL_GAIN = 0.02, 30.0
 # Words at a time. Their scores and neighbours stay in the cache, and memory stays bounded.
 CPU_CHUNK, GPU_CHUNK = 32, 2048
+
+
+class Guess(NamedTuple):
+    vectors: Array  # (n, d_space), of length 1
+    sureness: Array  # (n,): about 1 for a word of the experience, and less for a remote one
+    label_weight: Array  # (n,): large for one of the gallery's own labels, and otherwise near 0
 
 
 class Blend(Recipe, name="blend"):
@@ -71,10 +77,13 @@ class Blend(Recipe, name="blend"):
         self._head_share = weights["head_share"][0]
 
     def __call__(self, language: Array) -> Array:
+        return self.guess(language).vectors
+
+    def guess(self, language: Array) -> Guess:
         words = balanced(language, self._widths)
         size = GPU_CHUNK if self._device.is_cuda else CPU_CHUNK
         parts = [self._mix(words[start : start + size]) for start in range(0, len(words), size)]
-        return unit(np.vstack(parts))
+        return Guess(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _from_head(self, words: Array) -> Array:
         """A prediction is shorter where the experience says less about its word."""
@@ -94,12 +103,15 @@ class Blend(Recipe, name="blend"):
         assert blend._labels
         return blend._from_head(words), blend._labels(words)[0]
 
-    def _mix(self, words: Array) -> Array:
-        if not self._labels:
-            return self._from_head(words)
-        predicted, nearest = self._labels(self._device.put(words))
-        if not self._head:
-            return predicted
-        own = LABEL_GAIN * np.exp((nearest.clip(0.5, 1)[:, None] - 1) / LABEL_WIDTH)
+    def _mix(self, words: Array) -> Guess:
+        by_head = self._from_head(words) if self._head else None
+        by_labels, own = by_head, np.zeros(len(words), dtype=np.float32)
+        if self._labels:
+            by_labels, nearest = self._labels(self._device.put(words))
+            own = LABEL_GAIN * np.exp((nearest.clip(0.5, 1) - 1) / LABEL_WIDTH)
+        assert by_labels is not None
+        if by_head is None:
+            by_head = by_labels
         share = self._head_share
-        return share * self._from_head(words) + (1 - share + own) * predicted
+        mixed = share * by_head + (1 - share + own[:, None]) * by_labels
+        return Guess(unit(mixed), np.linalg.norm(by_head, axis=1), own)

@@ -10,6 +10,7 @@ from wordsight.mapping.axes import covariance_powers
 from wordsight.mapping.experience import Experience, Rows, Source
 from wordsight.mapping.material import Material
 from wordsight.mapping.memory import fit_memory, ridge
+from wordsight.mapping.recipes.base import HUB_SAMPLE
 from wordsight.vectors.arrays import Array, unit
 from wordsight.vectors.space import Space
 
@@ -22,6 +23,10 @@ HEAD_WHITENING = 0.25
 # Weight of a concept's later synonyms, relative to its first name.
 LATER_NAME = 0.4
 HUB_WEIGHT = 0.4
+# With no head, a prediction can only mix the labels that were learnt, whose own pictures would
+# always win. So a picture is penalised by its one nearest mapped word. That works only while the
+# hubness sample holds every word.
+HEADLESS_HUB_WEIGHT = 0.6
 HEAD_SHARES = (0.5, 0.65, 0.35, 0.8, 0.2, 0.9, 0.1)
 # With fewer labels, held-out accuracy is noise, so the head and the labels get equal shares.
 ENOUGH_LABELS = 50
@@ -67,6 +72,8 @@ def fit_blend(
                 arrays, language, rows, values, predict, material.seed
             )
         arrays |= _within("labels", fit_memory(language, rows, values)[0])
+    if not head and len(language) <= HUB_SAMPLE:
+        return replace(space, hub_weight=HEADLESS_HUB_WEIGHT, hub_neighbours=1), arrays
     return replace(space, hub_weight=HUB_WEIGHT), arrays
 
 

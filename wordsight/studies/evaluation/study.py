@@ -68,7 +68,10 @@ class Study:
         folds = min(plan.folds, len(self.questions))
         held = self._held_out(folds) if folds else {}
         own = self.version.manifest.recipe
-        names = list(dict.fromkeys(plan.recipes or (own, *RECIPES)))
+        offered = [
+            n for n, each in RECIPES.items() if self.version.joint or not each.uses_joint_model
+        ]
+        names = list(dict.fromkeys(plan.recipes or (own, *offered)))
         results: list[Retrieval] = []
         whole: dict[str, tuple[Recipe, Fitted]] = {}
         with progress("Fitting", len(names) * (1 + len(held) * folds)) as advance:
@@ -76,7 +79,13 @@ class Study:
                 try:
                     fitted, found = self._fit(recipe), []
                     advance(1)
-                    for condition, concepts in held.items():
+                    reads_all = RECIPES[recipe].uses_joint_model
+                    if reads_all and held:
+                        self._notes.append(
+                            f"No unseen figures for {recipe}: its model has read every word. "
+                            "They need the blend, prototype or exemplar recipe."
+                        )
+                    for condition, concepts in {} if reads_all else held.items():
                         found.append(self._cross_validate(recipe, condition, concepts))
                         advance(folds)
                 except InvalidInput as error:
@@ -113,7 +122,7 @@ class Study:
         return [labels[row] for row in np.flatnonzero(known)], language[known]
 
     def _embed(self, words: Sequence[str]) -> tuple[Array, measures.Numbers]:
-        language = self._text.embed(words)
+        language = self._text.language(words)
         known = np.count_nonzero(language, axis=1) > 0
         self._unknown |= {words[row]: None for row in np.flatnonzero(~known).tolist()}
         return language, known
@@ -142,7 +151,14 @@ class Study:
     def _answers(self, fit: tuple[Recipe, Fitted], part: slice) -> list[Answer]:
         recipe, fitted = fit
         ranker = Ranker(fitted, self.gallery, self._labels)
-        return list(ranker.answers(self.questions[part], recipe(self._language[part])))
+        return list(
+            ranker.answers(self.questions[part], self._predict(recipe, self._language[part]))
+        )
+
+    def _predict(self, recipe: Recipe, language: Array) -> Array:
+        return recipe(
+            language if recipe.uses_joint_model else language[:, : sum(self._text.widths)]
+        )
 
     def _cross_validate(self, recipe: str, condition: Condition, held: list[set[str]]) -> Retrieval:
         folds = len(held)
@@ -160,12 +176,14 @@ class Study:
         if kept.sum() < 3:
             raise InvalidInput("The bundle's text encoders know fewer than three of the pairs.")
         widths = self._text.widths
-        vectors = {name: recipe(language) for name, (recipe, _) in whole.items()}
-        parts = np.split(language, np.cumsum(widths)[:-1], axis=1)
+        vectors = {name: self._predict(recipe, language) for name, (recipe, _) in whole.items()}
+        *parts, joint = np.split(language, np.cumsum(widths), axis=1)
+        if self.version.joint:
+            vectors[f"text alone: {self.version.joint.name}"] = joint
         for spec, part in zip(self._text.specs, parts, strict=True):
             vectors[f"text alone: {spec.name}"] = unit(part)
         if len(widths) > 1:
-            vectors["text alone: all encoders"] = balanced(language, widths)
+            vectors["text alone: all encoders"] = balanced(np.hstack(parts), widths)
         first, second = rows[:, kept]
         scores = np.array(ratings.scores)[kept].tolist()
         learnt = next(iter(whole.values()))[1].experience.hashes
