@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 
 from tests.towers import tiny
+from tests.vision.samples import in_three_shapes
 from wordsight.build.options import DEFAULT_TEXT, DEFAULT_VISION
 from wordsight.devices import Device, choose_device
 from wordsight.devices.threads import Threads
@@ -34,11 +35,7 @@ TEXTS = [*PLAIN, "Crème brûlée, s'il vous plaît!", "猫 🙂"]
 
 @pytest.fixture(scope="module")
 def samples(pictures):
-    sizes = {"animal": (256, 256), "fruit": (500, 333), "vehicle": (90, 200)}
-    return [
-        Image.open(pictures / label / "0.png").convert("RGB").resize(size)
-        for label, size in sizes.items()
-    ]
+    return in_three_shapes(pictures)
 
 
 @pytest.fixture(scope="module")

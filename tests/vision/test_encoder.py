@@ -5,6 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
+from tests.vision.samples import in_three_shapes
 from wordsight.build.options import DEFAULT_VISION
 from wordsight.bundle import EncoderSpec
 from wordsight.errors import InvalidInput, UnreadablePicture
@@ -27,11 +28,7 @@ def exact(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def samples(pictures):
-    sizes = {"animal": (256, 256), "fruit": (500, 333), "vehicle": (90, 200)}
-    return [
-        Image.open(pictures / label / "0.png").convert("RGB").resize(size)
-        for label, size in sizes.items()
-    ]
+    return in_three_shapes(pictures)
 
 
 def assert_same_features(encoder, pictures, theirs, least=0.995):

@@ -69,7 +69,7 @@ def _moments(tower: Tower, whole: Plan, texts: Tokens) -> tuple[Array, np.ndarra
         products += states @ states.mT
     covariances = products - total @ total.mT / len(texts)
     covariances /= np.trace(covariances, axis1=1, axis2=2)[:, None, None]
-    return origin + total / len(texts), covariances + 1e-6 * np.eye(origin.shape[1])
+    return origin + total / np.float32(len(texts)), covariances + 1e-6 * np.eye(origin.shape[1])
 
 
 def _by_explained_variance(covariances: np.ndarray[Any, Any]) -> Tokens:

@@ -56,7 +56,7 @@ def plain_vit(found: Located, config: dict[str, Any], cache_dir: Path) -> Networ
 
     spec = EncoderSpec(kind="timm", name=found.name, revision=found.revision, width=width)
     supervised = config["num_classes"] > 0
-    is_imagenet = supervised and not config.get("label_names")
+    is_imagenet = supervised and not (config | pixels).get("label_names")
     return Network(
         spec,
         View(Preprocessing(size=(side, side), **pixels)),
