@@ -47,6 +47,12 @@ class Settings(BaseSettings):
     max_picture_bytes: PositiveInt = Field(default=64 * 2**20, description="Bytes in a picture.")
     max_picture_pixels: PositiveInt = Field(default=120_000_000, description="Pixels in a picture.")
 
+    withholding: bool = Field(
+        default=True, description="Guess no picture for a slur, an accusation or a group's name."
+    )
+    withhold: str = Field(default="", description="More words or phrases to withhold, with commas.")
+    allow: str = Field(default="", description="Words or phrases not to withhold, with commas.")
+
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 DeploymentName = Literal[

@@ -37,7 +37,8 @@ class Cache:
         self.shared = SharedCache(settings) if settings.redis else None
         # Keys include the release and every setting that can change an answer.
         limits = (settings.max_text_length, settings.max_picture_bytes, settings.max_picture_pixels)
-        self._salt = repr((version("wordsight"), settings.precision, limits))
+        withholding = (settings.withholding, settings.withhold, settings.allow)
+        self._salt = repr((version("wordsight"), settings.precision, limits, withholding))
 
     def keys(self, stamp: str, operation: str, queries: Sequence[Any]) -> Iterator[bytes]:
         """A cryptographic digest for each query, so no key holds a picture or can be forged."""
