@@ -43,6 +43,7 @@ class Scan:
         self.zip_encoding = zip_encoding
         self.left_out = left_out
         self.garbled_zips: set[str] = set()  # addresses of those whose code page is not known
+        self._folders = {"": True}  # whether each is admitted
         self._source_name = _folded(source.rstrip("/").rpartition("/")[2])
         self._globs = {glob: _spec(glob.removeprefix(source.rstrip("/"))) for glob in exclude}
 
@@ -61,8 +62,13 @@ class Scan:
 
     def admits_with_folders(self, path: str) -> bool:
         """For a file from a flat list, as archives and buckets give."""
-        ends = [slash.start() for slash in re.finditer("/", path)]
-        return all(self.admits(path[:end], is_folder=True) for end in ends) and self.admits(path)
+        return self._admits_folder(path.rpartition("/")[0]) and self.admits(path)
+
+    def _admits_folder(self, path: str) -> bool:
+        if path not in self._folders:
+            ends = [slash.start() for slash in re.finditer("/", f"{path}/")]
+            self._folders[path] = all(self.admits(path[:end], is_folder=True) for end in ends)
+        return self._folders[path]
 
     def excludes(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether one of the user's globs matches. If so, the path is counted."""
