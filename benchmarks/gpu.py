@@ -24,7 +24,7 @@ from wordsight import wordnet
 from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Bundle, Version
-from wordsight.bundle.collection import Collection, write_head
+from wordsight.bundle.collection import Collection
 from wordsight.devices import choose_device
 from wordsight.labelling.stage import Labeller
 from wordsight.mapping.stage import Mapper
@@ -139,7 +139,7 @@ def learnt(
             "pictures": len(names),
             "labels": 0,
         }
-        write_head(draft, vision.head())
+        draft.put_head(vision.head())
         learn(draft, Collection(features, names, []), text, BuildOptions(recipe="blend"), gpu)
     return bundle.open()
 
@@ -195,7 +195,8 @@ def main() -> None:
 
         def scores(mapper: Mapper, vectors: Array) -> Array:
             return (
-                np.array([w[0] for w in mapper.map([(None, v, False) for v in vectors])]) @ placed.T
+                np.array([w.vector for w in mapper.map([(None, v, False) for v in vectors])])
+                @ placed.T
             )
 
         together = scores(on_gpu, half)

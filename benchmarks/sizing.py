@@ -16,10 +16,11 @@ import numpy as np
 import psutil
 import pyarrow as pa
 
-from wordsight.build import update
+from wordsight.build import reading, update
 from wordsight.build.encoding import Job
 from wordsight.bundle import Bundle
-from wordsight.bundle.parts import PART, part_schema
+from wordsight.bundle.contents import PARTS
+from wordsight.bundle.parts import part_schema
 from wordsight.pictures.folders import File
 from wordsight.pictures.sources import Entry
 from wordsight.retrieval import indexing
@@ -30,7 +31,7 @@ SMALL, LARGE = 60_000, 260_000
 KINDS = {
     "Index": ("retrieval/index",),
     "Table of pictures, and ids": ("gallery/pictures", "retrieval/ids", "retrieval/rows"),
-    "Features": (PART,),
+    "Features": (PARTS,),
 }
 
 
@@ -64,7 +65,7 @@ def sizes(count: int) -> Counter[str]:
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(update, "list_entries", entries),
-        patch.object(update, "encode_entries", made_up_parts),
+        patch.object(reading, "encode_entries", made_up_parts),
         patch.object(indexing, "_write", note_then_write),
     ):
         bundle = Bundle(Path(folder, "bundle"), Settings())
@@ -78,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundle", help="A bundle of photographs.")
     version = Bundle(parser.parse_args().bundle, Settings()).open()
-    thumbnails = sum(version.table(name)["thumbnail"].nbytes for name in version.names(PART))
+    thumbnails = sum(version.table(name)["thumbnail"].nbytes for name in version.names(PARTS))
     print(f"Thumbnail: {thumbnails / version.manifest.pictures:,.0f} bytes a picture")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         small, large = pool.map(sizes, (SMALL, LARGE), chunksize=1)

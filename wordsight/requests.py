@@ -30,6 +30,8 @@ Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
 Vector = Many[Number]
 # Normalising a run of combining marks takes quadratic time, and no real label has one this long.
 _MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{16}")
+# An assignment takes time in proportion to texts² × k.
+MAX_DISTINCT = 5_000
 
 
 class Checked(BaseModel):
@@ -90,6 +92,7 @@ class Search(NamedTuple):
     labels: tuple[str, ...] = ()
     path_prefix: str = ""
     one_per_label: bool = False
+    min_confidence: float | None = None
 
 
 class WordQuery(NamedTuple):
@@ -122,7 +125,14 @@ class Request(Checked):
     ITEMS: ClassVar[str]  # the name of the field that holds the request's items
 
     @field_validator(
-        *Search._fields, "explain", "vectors", "kind", mode="before", check_fields=False
+        *Search._fields,
+        "explain",
+        "vectors",
+        "kind",
+        "candidates",
+        "distinct",
+        mode="before",
+        check_fields=False,
     )
     @classmethod
     def _none_is_not_given(cls, value: Any, info: ValidationInfo) -> Any:
@@ -141,7 +151,7 @@ class SearchOptions(Request):
     labels: Many[Annotated[str, Field(max_length=1000)]] = Field(
         default=(), max_length=1000, description="Only pictures with one of these labels."
     )
-    path_prefix: str = Field(default="", max_length=4096, description="Only paths that start so.")
+    path_prefix: str = Field(default="", max_length=4096, description="Only paths with this start.")
     one_per_label: bool = Field(default=False, description="At most one picture for each label.")
 
     def search(self) -> Search:
@@ -152,17 +162,29 @@ class SearchOptions(Request):
         return Search(self.k, self.min_score, labels, self.path_prefix, self.one_per_label)
 
 
-class PredictRequest(SearchOptions):
+class WordSearchOptions(SearchOptions):
+    min_confidence: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        default=None, description="Leave out matches with a lower confidence."
+    )
+
+    def search(self) -> Search:
+        return super().search()._replace(min_confidence=self.min_confidence)
+
+
+class PredictRequest(WordSearchOptions):
     ITEMS = "texts"
     texts: Many[str] = Field(default=(), description="Each gets its own result.")
     terms: Many[Term] = Field(default=(), description="In place of texts: one weighted sum.")
     explain: bool = Field(default=False, description="Add what each prediction leans on.")
     vectors: bool = Field(default=False, description="Add each predicted visual vector.")
+    distinct: bool = Field(default=False, description="Give no picture to two of the texts.")
 
     @model_validator(mode="after")
     def _texts_or_terms(self) -> Self:
         if self.texts and self.terms:
             raise ValueError("give texts or terms, not both")
+        if self.distinct and self.one_per_label:
+            raise ValueError("give distinct or one_per_label, not both")
         return self
 
     def queries(self, settings: Settings) -> list[WordQuery]:
@@ -172,6 +194,11 @@ class PredictRequest(SearchOptions):
             _within_limits(1, "terms", settings, self.k)
             return [WordQuery(_display(self.terms), search, self.explain, self.vectors, self.terms)]
         _within_limits(len(self.texts), "texts", settings, self.k)
+        if self.distinct and len(self.texts) * self.k > MAX_DISTINCT:
+            raise LimitExceeded(
+                f"With distinct, texts × k may be at most {MAX_DISTINCT:,}. Lower k, or ask for "
+                "fewer texts."
+            )
         return [WordQuery(text, search, self.explain, self.vectors) for text in self.texts]
 
 
@@ -242,7 +269,7 @@ class MapRequest(Request):
         return self.vectors
 
 
-class SearchRequest(SearchOptions):
+class SearchRequest(WordSearchOptions):
     ITEMS = "vectors"
     vectors: Many[Vector]
     kind: Literal["predicted", "features"] = Field(
@@ -250,6 +277,8 @@ class SearchRequest(SearchOptions):
     )
 
     def queries(self, settings: Settings) -> list[VectorQuery]:
+        if self.kind == "features" and self.min_confidence is not None:
+            raise InvalidInput("Only a predicted vector's matches have a confidence.")
         _within_limits(len(self.vectors), "vectors", settings, self.k)
         search = self.search()
         return [VectorQuery(vector, self.kind, search) for vector in self.vectors]

@@ -40,6 +40,7 @@ class Match(Result):
     path: str = Field(description="Relative to the gallery's source.")
     label: str | None
     score: float
+    confidence: float | None = optional("For a text: the chance that the picture shows it.")
     extra: dict[str, str] | None = optional("The other columns of the gallery's table.")
     url: str | None = optional("From a server that needs a key: a signed, expiring address.")
 
@@ -67,6 +68,7 @@ class Matches(Item):
 class Prediction(Matches):
     text: str
     seen: bool | None = optional("Whether the text is a word of the experience.")
+    withheld: str | None = optional("Why no picture is guessed for this text.")
     explanation: Explanation | None = optional("On request.")
     vector: list[float] | None = optional("On request: the predicted visual vector.")
 
@@ -93,6 +95,7 @@ class Labelling(Item):
 
 class Score(Item):
     score: float | None = optional("Higher is a better fit.")
+    withheld: str | None = optional("Why the word's fit to the picture is not guessed.")
 
 
 class Embedding(Item):

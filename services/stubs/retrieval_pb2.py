@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from . import types_pb2 as wordsight_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cwordsight/v1/retrieval.proto\x12\x0cwordsight.v1\x1a\x18wordsight/v1/types.proto\"\xca\x01\n\rSearchRequest\x12%\n\x07vectors\x18\x01 \x03(\x0b\x32\x14.wordsight.v1.Vector\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x16\n\tmin_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12\x13\n\x0bpath_prefix\x18\x05 \x01(\t\x12\x15\n\rone_per_label\x18\x06 \x01(\x08\x12\x11\n\x04kind\x18\x07 \x01(\tH\x02\x88\x01\x01\x42\x04\n\x02_kB\x0c\n\n_min_scoreB\x07\n\x05_kind\"U\n\x07Matches\x12$\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x15.wordsight.v1.Failure\x12$\n\x07matches\x18\x02 \x03(\x0b\x32\x13.wordsight.v1.Match\"I\n\x0eSearchResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12&\n\x07results\x18\x02 \x03(\x0b\x32\x15.wordsight.v1.Matches\"\x1d\n\x0fGetImageRequest\x12\n\n\x02id\x18\x01 \x01(\t\"1\n\x10GetImageResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\x32\xa2\x01\n\x10RetrievalService\x12\x43\n\x06Search\x12\x1b.wordsight.v1.SearchRequest\x1a\x1c.wordsight.v1.SearchResponse\x12I\n\x08GetImage\x12\x1d.wordsight.v1.GetImageRequest\x1a\x1e.wordsight.v1.GetImageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cwordsight/v1/retrieval.proto\x12\x0cwordsight.v1\x1a\x18wordsight/v1/types.proto\"\xfa\x01\n\rSearchRequest\x12%\n\x07vectors\x18\x01 \x03(\x0b\x32\x14.wordsight.v1.Vector\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x16\n\tmin_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12\x13\n\x0bpath_prefix\x18\x05 \x01(\t\x12\x15\n\rone_per_label\x18\x06 \x01(\x08\x12\x11\n\x04kind\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x1b\n\x0emin_confidence\x18\x08 \x01(\x01H\x03\x88\x01\x01\x42\x04\n\x02_kB\x0c\n\n_min_scoreB\x07\n\x05_kindB\x11\n\x0f_min_confidence\"U\n\x07Matches\x12$\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x15.wordsight.v1.Failure\x12$\n\x07matches\x18\x02 \x03(\x0b\x32\x13.wordsight.v1.Match\"I\n\x0eSearchResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12&\n\x07results\x18\x02 \x03(\x0b\x32\x15.wordsight.v1.Matches\"\x1d\n\x0fGetImageRequest\x12\n\n\x02id\x18\x01 \x01(\t\"1\n\x10GetImageResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\x32\xa2\x01\n\x10RetrievalService\x12\x43\n\x06Search\x12\x1b.wordsight.v1.SearchRequest\x1a\x1c.wordsight.v1.SearchResponse\x12I\n\x08GetImage\x12\x1d.wordsight.v1.GetImageRequest\x1a\x1e.wordsight.v1.GetImageResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,15 +33,15 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wordsight.v1.retrieval_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SEARCHREQUEST']._serialized_start=73
-  _globals['_SEARCHREQUEST']._serialized_end=275
-  _globals['_MATCHES']._serialized_start=277
-  _globals['_MATCHES']._serialized_end=362
-  _globals['_SEARCHRESPONSE']._serialized_start=364
-  _globals['_SEARCHRESPONSE']._serialized_end=437
-  _globals['_GETIMAGEREQUEST']._serialized_start=439
-  _globals['_GETIMAGEREQUEST']._serialized_end=468
-  _globals['_GETIMAGERESPONSE']._serialized_start=470
-  _globals['_GETIMAGERESPONSE']._serialized_end=519
-  _globals['_RETRIEVALSERVICE']._serialized_start=522
-  _globals['_RETRIEVALSERVICE']._serialized_end=684
+  _globals['_SEARCHREQUEST']._serialized_end=323
+  _globals['_MATCHES']._serialized_start=325
+  _globals['_MATCHES']._serialized_end=410
+  _globals['_SEARCHRESPONSE']._serialized_start=412
+  _globals['_SEARCHRESPONSE']._serialized_end=485
+  _globals['_GETIMAGEREQUEST']._serialized_start=487
+  _globals['_GETIMAGEREQUEST']._serialized_end=516
+  _globals['_GETIMAGERESPONSE']._serialized_start=518
+  _globals['_GETIMAGERESPONSE']._serialized_end=567
+  _globals['_RETRIEVALSERVICE']._serialized_start=570
+  _globals['_RETRIEVALSERVICE']._serialized_end=732
 # @@protoc_insertion_point(module_scope)

@@ -17,7 +17,7 @@ class Term(_message.Message):
     def __init__(self, text: _Optional[str] = ..., weight: _Optional[float] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ("texts", "k", "min_score", "labels", "path_prefix", "one_per_label", "terms", "explain", "vectors")
+    __slots__ = ("texts", "k", "min_score", "labels", "path_prefix", "one_per_label", "terms", "explain", "vectors", "min_confidence", "distinct")
     TEXTS_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,8 @@ class PredictRequest(_message.Message):
     TERMS_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    MIN_CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
     texts: _containers.RepeatedScalarFieldContainer[str]
     k: int
     min_score: float
@@ -36,7 +38,9 @@ class PredictRequest(_message.Message):
     terms: _containers.RepeatedCompositeFieldContainer[Term]
     explain: bool
     vectors: bool
-    def __init__(self, texts: _Optional[_Iterable[str]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., terms: _Optional[_Iterable[_Union[Term, _Mapping]]] = ..., explain: _Optional[bool] = ..., vectors: _Optional[bool] = ...) -> None: ...
+    min_confidence: float
+    distinct: bool
+    def __init__(self, texts: _Optional[_Iterable[str]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., terms: _Optional[_Iterable[_Union[Term, _Mapping]]] = ..., explain: _Optional[bool] = ..., vectors: _Optional[bool] = ..., min_confidence: _Optional[float] = ..., distinct: _Optional[bool] = ...) -> None: ...
 
 class Explanation(_message.Message):
     __slots__ = ("nearest_words", "nearest_similarity", "mean_similarity", "visual_neighbours", "nearest_rank", "mean_rank")
@@ -55,20 +59,22 @@ class Explanation(_message.Message):
     def __init__(self, nearest_words: _Optional[_Iterable[_Union[_types_pb2.WordScore, _Mapping]]] = ..., nearest_similarity: _Optional[float] = ..., mean_similarity: _Optional[float] = ..., visual_neighbours: _Optional[int] = ..., nearest_rank: _Optional[int] = ..., mean_rank: _Optional[float] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ("error", "text", "seen", "matches", "explanation", "vector")
+    __slots__ = ("error", "text", "seen", "matches", "explanation", "vector", "withheld")
     ERROR_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SEEN_FIELD_NUMBER: _ClassVar[int]
     MATCHES_FIELD_NUMBER: _ClassVar[int]
     EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
+    WITHHELD_FIELD_NUMBER: _ClassVar[int]
     error: _types_pb2.Failure
     text: str
     seen: bool
     matches: _containers.RepeatedCompositeFieldContainer[_types_pb2.Match]
     explanation: Explanation
     vector: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, error: _Optional[_Union[_types_pb2.Failure, _Mapping]] = ..., text: _Optional[str] = ..., seen: _Optional[bool] = ..., matches: _Optional[_Iterable[_Union[_types_pb2.Match, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., vector: _Optional[_Iterable[float]] = ...) -> None: ...
+    withheld: str
+    def __init__(self, error: _Optional[_Union[_types_pb2.Failure, _Mapping]] = ..., text: _Optional[str] = ..., seen: _Optional[bool] = ..., matches: _Optional[_Iterable[_Union[_types_pb2.Match, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., vector: _Optional[_Iterable[float]] = ..., withheld: _Optional[str] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("version", "results")
@@ -79,7 +85,7 @@ class PredictResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ...) -> None: ...
 
 class StreamPredictRequest(_message.Message):
-    __slots__ = ("texts", "k", "min_score", "labels", "path_prefix", "one_per_label", "terms", "explain", "vectors")
+    __slots__ = ("texts", "k", "min_score", "labels", "path_prefix", "one_per_label", "terms", "explain", "vectors", "min_confidence", "distinct")
     TEXTS_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -89,6 +95,8 @@ class StreamPredictRequest(_message.Message):
     TERMS_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    MIN_CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
     texts: _containers.RepeatedScalarFieldContainer[str]
     k: int
     min_score: float
@@ -98,7 +106,9 @@ class StreamPredictRequest(_message.Message):
     terms: _containers.RepeatedCompositeFieldContainer[Term]
     explain: bool
     vectors: bool
-    def __init__(self, texts: _Optional[_Iterable[str]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., terms: _Optional[_Iterable[_Union[Term, _Mapping]]] = ..., explain: _Optional[bool] = ..., vectors: _Optional[bool] = ...) -> None: ...
+    min_confidence: float
+    distinct: bool
+    def __init__(self, texts: _Optional[_Iterable[str]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., terms: _Optional[_Iterable[_Union[Term, _Mapping]]] = ..., explain: _Optional[bool] = ..., vectors: _Optional[bool] = ..., min_confidence: _Optional[float] = ..., distinct: _Optional[bool] = ...) -> None: ...
 
 class StreamPredictResponse(_message.Message):
     __slots__ = ("version", "results", "error")
@@ -197,12 +207,14 @@ class ScoreRequest(_message.Message):
     def __init__(self, pairs: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ...) -> None: ...
 
 class Score(_message.Message):
-    __slots__ = ("error", "score")
+    __slots__ = ("error", "score", "withheld")
     ERROR_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
+    WITHHELD_FIELD_NUMBER: _ClassVar[int]
     error: _types_pb2.Failure
     score: float
-    def __init__(self, error: _Optional[_Union[_types_pb2.Failure, _Mapping]] = ..., score: _Optional[float] = ...) -> None: ...
+    withheld: str
+    def __init__(self, error: _Optional[_Union[_types_pb2.Failure, _Mapping]] = ..., score: _Optional[float] = ..., withheld: _Optional[str] = ...) -> None: ...
 
 class ScoreResponse(_message.Message):
     __slots__ = ("version", "results")

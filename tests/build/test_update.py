@@ -99,7 +99,7 @@ def test_added_pictures_keep_the_scores_and_outlive_a_build(
 
 def test_a_removed_picture_stays_gone_until_it_is_restored(store, pictures, settings, model):
     picture_id = model.similar(pictures / "face/0.png").results[0].matches[0].id
-    with pytest.raises(NotFound, match="Nothing was removed"):
+    with pytest.raises(NotFound, match="Nothing was changed"):
         remove(store, ["face/0.png", "face/99.png"])
     assert remove(store, ["face/0.png"]).pictures == 1
     for step in (lambda: None, lambda: update(store, str(pictures), settings), store.rollback):

@@ -83,6 +83,7 @@ def best_rows(word, options):
 
 searches = st.builds(
     Search,
+    min_confidence=st.none(),
     k=st.integers(1, 40) | st.just(5000),
     min_score=st.none() | st.just(0.2),
     labels=st.lists(st.sampled_from(["rare", "label 1", "label 2", "absent"]), max_size=2).map(

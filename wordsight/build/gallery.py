@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from wordsight.build.options import BuildKeywords, SourceKeywords
+from wordsight.build.pinning import read_pairs, set_pins, unpin
 from wordsight.build.removal import Removed, erase_removed, remove
 from wordsight.bundle import Bundle, Version
+from wordsight.bundle.pins import Pin, pins_by_text
 from wordsight.bundle.store import Pruned
 from wordsight.bundle.upload import upload
 from wordsight.errors import InvalidInput
@@ -101,6 +103,45 @@ class Gallery:
         names = [pictures] if isinstance(pictures, str | os.PathLike) else pictures
         return remove(self._bundle, [os.fspath(name) for name in names])
 
+    def pin(
+        self,
+        text: str | None = None,
+        picture: PathLike | None = None,
+        *,
+        table: PathLike | None = None,
+    ) -> int:
+        """Put a picture first for a text, in place of any earlier pin. No other answer changes.
+
+        Args:
+            text: It is matched whole, whatever its letter case and spacing.
+            picture: An id, a path in the gallery, or the file itself.
+            table: In place of those two, a table with the columns `text` and `picture`.
+
+        Returns:
+            How many pins were set.
+        """
+        return set_pins(self._bundle, "pin", _pairs(text, picture, table), self._settings)
+
+    def ban(
+        self,
+        text: str | None = None,
+        picture: PathLike | None = None,
+        *,
+        table: PathLike | None = None,
+    ) -> int:
+        """Keep a picture out of one text's answers. The arguments are those of `pin`."""
+        return set_pins(self._bundle, "ban", _pairs(text, picture, table), self._settings)
+
+    def unpin(self, text: str) -> int:
+        """Withdraw a text's pin and its bans, and return how many there were."""
+        return unpin(self._bundle, text)
+
+    def pins(self) -> list[Pin]:
+        """Every pin and ban of a picture that the gallery has."""
+        version = self._bundle.open()
+        ids = set(version.listed_files["id"].filter(version.present_files).to_pylist())
+        return [p for pins in pins_by_text(version.removed).values() for p in pins if p.id in ids]
+
     def rollback(self) -> str:
         """Go back to the previous version, and return its name. Removals stay."""
         return self._bundle.rollback()
@@ -177,3 +218,13 @@ class Gallery:
 
         given = {name: value for name, value in options.items() if value is not None}
         return update(self._bundle, source, self._settings, **how, **given)
+
+
+def _pairs(
+    text: str | None, picture: PathLike | None, table: PathLike | None
+) -> list[tuple[str, str]]:
+    if table and text is None and picture is None:
+        return read_pairs(os.fspath(table))
+    if text is None or picture is None or table:
+        raise InvalidInput("Give a text and a picture, or else a table of both.")
+    return [(text, os.fspath(picture))]

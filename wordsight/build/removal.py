@@ -44,7 +44,7 @@ def remove(bundle: Bundle, names: Sequence[str]) -> Removed:
     bundle.mend()
     try:
         version = bundle.open()
-        named = set(_named(version, names))
+        named = {row for _, rows in _named(version, names) for row in rows}
     except BadBundle:
         # Ids need no list of files, so they are removed whatever is damaged.
         if not all(map(_ID.fullmatch, names)):
@@ -61,6 +61,16 @@ def remove(bundle: Bundle, names: Sequence[str]) -> Removed:
     bundle.change_removals(remove=[*marks, *leaving, *_looks(version, leaving.values())])
     paths = [sorted({row.path for row in rows}) for rows in (present - remaining, remaining)]
     return Removed(len(leaving), *paths)
+
+
+def picture_ids(version: Version, names: Sequence[str]) -> dict[str, str]:
+    """The picture that each id, path or file stands for."""
+    ids = {}
+    for name, rows in _named(version, names):
+        if not (present := [row.id for row in rows if not version.removed.covers(*row[:3])]):
+            raise NotFound(f"The picture {name} has been removed. Nothing was changed.")
+        ids[name] = present[0]
+    return ids
 
 
 def marks_of(files: "Iterable[File | _Row]") -> list[str]:
@@ -110,8 +120,8 @@ def erase_removed(bundle: Bundle, settings: Settings) -> None:
         fit(draft, before, after, texts, BuildOptions.stored(draft), settings)
 
 
-def _named(version: Version, names: Sequence[str]) -> Iterable[_Row]:
-    """The files that the names stand for."""
+def _named(version: Version, names: Sequence[str]) -> Iterable[tuple[str, list[_Row]]]:
+    """Each name, with the files that it stands for."""
     by_path = _grouped(_rows(version, "path", names), "path")
     ids = {name: _id_of(name) for name in names if name not in by_path}
     by_id = _grouped(_rows(version, "id", ids.values()), "id")
@@ -124,10 +134,10 @@ def _named(version: Version, names: Sequence[str]) -> Iterable[_Row]:
                 f"Name one by its id: {', '.join(different)}."
             )
         if not rows and ids[name] not in version.removed:
-            raise NotFound(f"The gallery has no picture {name}. Nothing was removed.")
+            raise NotFound(f"The gallery has no picture {name}. Nothing was changed.")
         # A file of the source stands for its own path, and any other file for every copy.
         place = Path(name).absolute().as_posix()
-        yield from [row for row in rows if place.endswith(f"/{row.path}")] or rows
+        yield name, [row for row in rows if place.endswith(f"/{row.path}")] or rows
 
 
 def _id_of(name: str) -> str:

@@ -13,6 +13,7 @@ from wordsight.build.files import File, read_files, stored_places, write_files
 from wordsight.build.fitting import fit
 from wordsight.build.merging import appended, check_deletions, mirrored
 from wordsight.build.options import BuildKeywords, BuildOptions, SourceKeywords
+from wordsight.build.pinning import follow_edits
 from wordsight.build.reading import Reading, read_source
 from wordsight.build.removal import marks_of, not_removed
 from wordsight.build.salvage import salvage
@@ -114,6 +115,7 @@ def update(
         fit(draft, known, files, texts, options, settings)
         if draft.fields.get("labelling") and _labels(known) != _labels(files):
             log.warning("The labels have changed. Run `train-labeller` for `label` to follow them.")
+        follow_edits(bundle, present, files)
         # A picture that was removed by its id alone must stay out once its path is forgotten.
         if by_id := [file for file in known if file.id in left_out]:
             bundle.change_removals(remove=marks_of(by_id))

@@ -6,6 +6,8 @@ Each line is a mark, and holds only hashes, so that erasing a picture leaves no 
     path:HASH:SOURCE    whatever that source has at that path, however it is edited
     path:HASH:ID        that picture at that path, wherever its source moves
     look:HASH           a new file with a removed picture's pixels, whatever its metadata
+
+The same list holds pins and bans: see `wordsight.bundle.pins`.
 """
 
 from collections.abc import Callable

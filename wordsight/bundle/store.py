@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -112,8 +112,11 @@ class Bundle:
 
     def change_removals(self, *, remove: Iterable[str] = (), restore: Iterable[str] = ()) -> None:
         """Add and withdraw marks, which `wordsight.bundle.removals` describes."""
+        self.change_marks(lambda marks: marks.union(remove).difference(restore))
+
+    def change_marks(self, change: Callable[[Removals], Iterable[str]]) -> None:
         with self._holding_pointer() as pointer:
-            marks = Removals(self.removed().union(remove).difference(restore))
+            marks = Removals(change(self.removed()))
             if (name := self._store_removals(marks)) != pointer.removals:
                 (self.root / WRITER_LOCK).touch()
                 self._point(Pointer(version=pointer.version, removals=name))

@@ -46,6 +46,11 @@ NamedBundle = Annotated[
     typer.Option("--bundle", envvar="WORDSIGHT_BUNDLE", metavar="DIR", help="A bundle's folder."),
 ]
 Count = Annotated[int, typer.Option("-k", min=1, help="How many answers for each item.")]
+MinConfidence = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="Leave out pictures less likely than this to show the word."),
+]
+Distinct = Annotated[bool, typer.Option("--distinct", help="Give no picture to two of the words.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RayAddress = Annotated[
     str | None, typer.Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")

@@ -1,18 +1,19 @@
 """A batch of a table's rows → the same rows with their answers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from wordsight.bundle import Bundle
-from wordsight.errors import InvalidInput, NotFound, Outcome, WordsightError
+from wordsight.errors import InvalidInput, Outcome, WordsightError
 from wordsight.jobs.images import pictures_of
 from wordsight.jobs.plan import EXTRA, ScoringPlan
 from wordsight.model.local_stages import local_pipeline, run
 from wordsight.pipeline.outcomes import each, through
-from wordsight.requests import LabelQuery, Pair, Search, WordQuery
+from wordsight.requests import LabelQuery, Pair, WordQuery
 from wordsight.results import Labelling
 from wordsight.settings import Settings
 from wordsight.stages.values import Fields
@@ -43,7 +44,13 @@ class Answerer:
         return pa.table([*batch.cells.take(sources).columns, *added], schema=self._plan.schema)
 
     def _predict(self, cells: pa.RecordBatch) -> list[Answer]:
-        return each(_matches, self._predictions(self._words(cells, "word"), self._plan.k))
+        words = self._words(cells, "word")
+        found = self._assignment if self._plan.distinct else self._predictions(words)
+        return each(_matches, [found[word] for word in words])
+
+    @cached_property
+    def _assignment(self) -> dict[str, Outcome[Fields]]:
+        return self._predictions(self._plan.distinct)
 
     def _compare(self, cells: pa.RecordBatch) -> list[Answer]:
         words = self._words(cells, "word1"), self._words(cells, "word2")
@@ -65,23 +72,28 @@ class Answerer:
     def _scores(self, cells: pa.RecordBatch, pairs: Sequence[Outcome[Pair]]) -> list[Answer]:
         score: Any = self._pipeline.score
         answers: list[Answer] = each(
-            lambda result: result.error.exception() if result.error else [{"score": result.score}],
+            lambda result: (
+                result.error.exception()
+                if result.error
+                else [{"score": result.score, "withheld": result.withheld}]
+            ),
             run(through(score, pairs)),
         )
         if self._plan.explain or self._plan.vectors:
             for need, prefix in self._plan.word_prefixes.items():
-                predictions = self._predictions(self._words(cells, need), 1)
+                found = self._predictions(words := self._words(cells, need))
+                predictions = [found[word] for word in words]
                 answers = each(_with_word, answers, predictions, [prefix] * len(answers))
         return answers
 
     def _words(self, cells: pa.RecordBatch, need: str) -> list[str]:
         return as_text(cells.column(self._plan.places[need]))
 
-    def _predictions(self, words: list[str], k: int) -> list[Outcome[Fields]]:
-        distinct, plan, search = dict.fromkeys(words), self._plan, Search(k)
-        queries = [WordQuery(word, search, plan.explain, plan.vectors) for word in distinct]
-        found = dict(zip(distinct, run(self._pipeline.predict_fields(queries)), strict=True))
-        return [found[word] for word in words]
+    def _predictions(self, words: Sequence[str]) -> dict[str, Outcome[Fields]]:
+        once, plan = dict.fromkeys(words), self._plan
+        queries = [WordQuery(word, plan.search, plan.explain, plan.vectors) for word in once]
+        found = run(self._pipeline.predict_fields(queries, distinct=bool(plan.distinct)))
+        return dict(zip(once, found, strict=True))
 
 
 def _matches(prediction: Fields) -> Answer:
@@ -91,7 +103,7 @@ def _matches(prediction: Fields) -> Answer:
         rows.append({**about, **match, "rank": rank})
         if match.get("extra"):
             rows[-1] |= {EXTRA + name: cell for name, cell in match["extra"].items()}
-    return rows or NotFound("The gallery has no pictures left.")
+    return rows or [about | {"withheld": prediction["withheld"]}]
 
 
 def _with_word(rows: list[Fields], prediction: Fields, prefix: str) -> Answer:

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from wordsight.bundle import Version
 from wordsight.display.choices import Job
-from wordsight.errors import InvalidInput
-from wordsight.requests import Checked
+from wordsight.errors import InvalidInput, LimitExceeded
+from wordsight.requests import MAX_DISTINCT, Checked, Search
 from wordsight.storage.addresses import parent
-from wordsight.tables import Batch, Table
+from wordsight.tables import Batch, Table, as_text
 
 _NEEDS: dict[Job, tuple[str, ...]] = {
     "predict": ("word",),
@@ -41,6 +41,8 @@ class Options(Checked):
     image_column: str | None = None
     explain: bool = False
     vectors: bool = False
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
+    distinct: bool = False
 
     def column_names(self) -> dict[str, str]:
         """What the table calls each column that a job can need."""
@@ -60,6 +62,8 @@ class ScoringPlan:
     folders: tuple[str, ...]  # where a picture's relative path may start
     answers: dict[str, pa.DataType]
     schema: pa.Schema  # the table's columns, then the answers
+    search: Search
+    distinct: tuple[str, ...]  # every word of the table, if no two may get the same picture
 
     @property
     def chunk_rows(self) -> int:
@@ -80,6 +84,10 @@ def make_plan(table: Table, options: Options, version: Version, working_folder: 
     names = options.column_names()
     if len(options.columns) == 2 and job != "compare":
         raise InvalidInput(f"Two columns of words are compared. For {job}, give --column once.")
+    if job != "predict" and (options.distinct or options.min_confidence is not None):
+        raise InvalidInput(
+            f"--distinct and --min-confidence choose pictures, which {job} does not."
+        )
     pair = "Name a pair with --column FIRST --column SECOND."
     hints = {"word": f"Name one with --column. {pair}", "image": "Name one with --image-column."}
     places = {need: table.index(names[need], hint=hints.get(need, pair)) for need in _NEEDS[job]}
@@ -98,7 +106,20 @@ def make_plan(table: Table, options: Options, version: Version, working_folder: 
     for key, kind in answers.items():
         schema = schema.append(pa.field(named[key], kind))
     folders = (parent(table.address), working_folder)
-    return ScoringPlan(job, places, k, options.explain, options.vectors, folders, answers, schema)
+    search = Search(k, min_confidence=options.min_confidence)
+    words = _all_words(table, places["word"]) if options.distinct else ()
+    return ScoringPlan(
+        job, places, k, options.explain, options.vectors, folders, answers, schema, search, words
+    )
+
+
+def _all_words(table: Table, place: int) -> tuple[str, ...]:
+    words: dict[str, None] = {}
+    for batch in table.batches(4096, _CHUNK_BYTES):
+        words |= dict.fromkeys(as_text(batch.cells.column(place)))
+        if len(words) > MAX_DISTINCT:
+            raise LimitExceeded(f"{table.name} has too many different words for --distinct.")
+    return tuple(words)
 
 
 def _job(table: Table, options: Options) -> Job:
@@ -124,7 +145,7 @@ def _job(table: Table, options: Options) -> Job:
 def _answers(job: Job, k: int, options: Options, version: Version) -> dict[str, pa.DataType]:
     answers = {"score": _REAL}
     if job == "predict":
-        answers = {"rank": _WHOLE, "id": _TEXT, "path": _TEXT, "score": _REAL}
+        answers = {"rank": _WHOLE, "id": _TEXT, "path": _TEXT, "score": _REAL, "confidence": _REAL}
         answers |= {"label": _TEXT} if version.manifest.labels else {}
         answers |= {EXTRA + name: _TEXT for name in _gallery_columns(version)}
     elif job == "label":
@@ -135,6 +156,7 @@ def _answers(job: Job, k: int, options: Options, version: Version) -> dict[str, 
     about_words |= {"vector": pa.list_(_REAL)} if options.vectors else {}
     for prefix in _word_prefixes(job).values():
         answers |= {prefix + name: kind for name, kind in about_words.items()}
+    answers |= {"withheld": _TEXT} if job in ("predict", "fit") else {}
     return answers | {"error": _TEXT}
 
 

@@ -25,6 +25,7 @@ from wordsight.jobs.answering import Answerer
 from wordsight.jobs.images import named_files
 from wordsight.jobs.plan import Options, ScoringPlan, make_plan
 from wordsight.pictures.folders import stamps_of
+from wordsight.requests import PredictRequest
 from wordsight.settings import Settings, read_settings
 from wordsight.storage.addresses import absolute, is_url, open_file, reaching, stamp_of
 from wordsight.storage.files import flush, read_arrow
@@ -54,6 +55,8 @@ def score_table(
     image_column: str | None = None,
     explain: bool = False,
     vectors: bool = False,
+    min_confidence: float | None = None,
+    distinct: bool = False,
     ray_address: str | None = None,
 ) -> Summary:
     """Write the table's rows to `out`, each with its answers. Called again, it resumes.
@@ -68,11 +71,20 @@ def score_table(
         image_column: The name of the column of pictures.
         explain: Add `seen` and the grounding measures.
         vectors: Add the predicted vectors.
+        min_confidence: Leave out matches that are less likely than this to show the word.
+        distinct: Give no picture to two different words of the table.
         ray_address: Score on this Ray cluster.
     """
     columns = ((column,) if isinstance(column, str) else column) if column else ()
     options = Options.of(
-        k=k, job=job, columns=columns, image_column=image_column, explain=explain, vectors=vectors
+        k=k,
+        job=job,
+        columns=columns,
+        image_column=image_column,
+        explain=explain,
+        vectors=vectors,
+        min_confidence=min_confidence,
+        distinct=distinct,
     )
     settings = read_settings(bundle=bundle and os.fspath(bundle))
     if k and k > settings.max_k:
@@ -86,6 +98,8 @@ def score_table(
     opened = open_bundle(settings)
     version = opened.open()
     plan = make_plan(source, options, version, str(Path.cwd()))
+    if plan.distinct:
+        PredictRequest.of(texts=plan.distinct, k=plan.k, distinct=True).queries(settings)
     chunk_rows, fingerprint = _survey(source, plan, version.stamp, settings)
     rows = sum(chunk_rows)
     check_writable(out, rows * plan.k if "rank" in plan.answers else rows)
@@ -114,7 +128,15 @@ def _survey(
     Reading to the end also finds a fault in the file now, and not after hours of work.
     """
     limits = settings.model_dump(exclude={"bundle", "cache_dir", "threads"})
-    what = (installed_version("wordsight"), stamp, limits, plan.job, plan.places, plan.k)
+    what = (
+        installed_version("wordsight"),
+        stamp,
+        limits,
+        plan.job,
+        plan.places,
+        plan.search,
+        bool(plan.distinct),
+    )
     digest = xxhash.xxh3_64(ascii((what, plan.schema.names)).encode())
     with reaching(table.address), open_file(table.address) as file:
         while block := file.read(2**20):

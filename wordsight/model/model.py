@@ -1,6 +1,7 @@
 """`Model`: a bundle that answers queries in this process."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,7 +9,7 @@ from wordsight import requests, results
 from wordsight.build.starter import open_bundle
 from wordsight.bundle import Version
 from wordsight.devices import choose_device
-from wordsight.errors import InvalidInput, WordsightError
+from wordsight.errors import InvalidInput, LimitExceeded, WordsightError
 from wordsight.model import inputs
 from wordsight.model.following import Follower
 from wordsight.model.inputs import PictureLike, is_number, is_text, many
@@ -53,6 +54,7 @@ class Model:
         terms: Mapping[str, float] | None = None,
         explain: bool = False,
         vectors: bool = False,
+        distinct: bool = False,
         **search: Any,
     ) -> Response[results.Prediction]:
         """The pictures that fit each text.
@@ -64,6 +66,8 @@ class Model:
             terms: In place of texts, one weighted sum, such as {"horse": 1, "brown": -1}.
             explain: Add the known words that each answer relies on.
             vectors: Add each predicted visual vector.
+            distinct: Give no picture to two of the texts, by the best assignment overall.
+            min_confidence: Leave out matches that are less likely than this to show the text.
         """
         options = {"k": k, "explain": explain, "vectors": vectors, **_search(search)}
         if terms is not None and len(terms):
@@ -72,7 +76,7 @@ class Model:
             pipeline = self._follower.pipeline()
             found = run(pipeline.predict(request.queries(self.settings)))
             return Response[results.Prediction](version=pipeline.version.stamp, results=found)
-        request = requests.PredictRequest.of(**options)
+        request = requests.PredictRequest.of(distinct=distinct, **options)
         return self._ask("predict", results.Prediction, request, many(texts), inputs.as_text)
 
     def similar(
@@ -202,12 +206,18 @@ class Model:
         size = min(settings.max_items, settings.max_matches // getattr(request, "k", 1) or 1)
         if pictures or request.ITEMS == "pictures":
             size = min(size, _PICTURES_AT_ONCE)
+        work = getattr(pipeline, query)
+        if getattr(request, "distinct", False):
+            # The list cannot be split, and one item too many shows that it is over the limit.
+            size, work = settings.max_items + 1, partial(work, distinct=True)
         answers: list[ItemT] = []
         # Convert each item before fetching the next: an iterator of frames reuses one image.
         while batch := [taken(thing) for thing in islice(given, size)]:
             sound = [each for each in batch if not isinstance(each, result)]
+            if len(batch) > settings.max_items:
+                raise LimitExceeded(f"distinct takes at most {settings.max_items:,} texts.")
             asked = request.of(**dict(request) | {request.ITEMS: sound})
-            found = iter(run(getattr(pipeline, query)(asked.queries(settings))) if sound else ())
+            found = iter(run(work(asked.queries(settings))) if sound else ())
             answers += [each if isinstance(each, result) else next(found) for each in batch]
         return Response[result](version=pipeline.version.stamp, results=answers)  # type: ignore[valid-type]
 

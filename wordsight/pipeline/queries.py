@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from wordsight.bundle import Version
-from wordsight.errors import InvalidInput, LimitExceeded, Outcome, WordsightError
-from wordsight.pipeline.outcomes import ask, each
+from wordsight.errors import InvalidInput, LimitExceeded, Outcome, UnknownWord, WordsightError
+from wordsight.pipeline.outcomes import ask, each, through
 from wordsight.requests import (
     LabelQuery,
     Pair,
     Picture,
+    Search,
     SimilarQuery,
     Vector,
     VectorQuery,
@@ -38,8 +39,13 @@ from wordsight.stages.protocols import (
     TextStage,
     VisionStage,
 )
-from wordsight.stages.values import Candidates, Fields, Pairing, Probe, Sight, Word
+from wordsight.stages.values import Candidates, Fields, Mapped, Pairing, Probe, Sight, Word
 from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.words import word_key
+from wordsight.withholding import Withholding
+
+# The cosine above which a picture is taken for one of the gallery's.
+_SAME_PICTURE = 0.99
 
 
 class Pipeline:
@@ -49,32 +55,53 @@ class Pipeline:
         self.version = version
         self.stages = stages
         self.settings = settings
+        self._withholding = Withholding.of(settings)
 
-    async def predict(self, queries: Sequence[WordQuery]) -> list[Prediction]:
-        fields = await self.predict_fields(queries)
+    async def predict(
+        self, queries: Sequence[WordQuery], *, distinct: bool = False
+    ) -> list[Prediction]:
+        fields = await self.predict_fields(queries, distinct=distinct)
         return _results(Prediction, fields, ({"text": query.text} for query in queries))
 
-    async def predict_fields(self, queries: Sequence[WordQuery]) -> list[Outcome[Fields]]:
+    async def predict_fields(
+        self, queries: Sequence[WordQuery], *, distinct: bool = False
+    ) -> list[Outcome[Fields]]:
         """Predictions as plain dicts, for callers that write tables."""
+        texts = [None if query.terms else " ".join(query.text.split()) for query in queries]
+        reasons = [self._reason(query) for query in queries]
         words = each(
-            lambda query, vector: Word(None if query.terms else query.text, vector, query.explain),
+            lambda query, text, vector: Word(text, vector, query.explain),
             queries,
+            texts,
             await self._summed_language(queries),
         )
         mapped = await ask(self.stages.mapping, MappingStage.map, words)
-        probes = each(lambda query, word: Probe(word.vector, True, query.search), queries, mapped)
-        found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
-        return each(
-            lambda query, word, matches: {
-                "seen": word.seen,
-                "matches": matches,
-                "explanation": word.explanation,
-                "vector": word.vector.tolist() if query.vectors else None,
-            },
+        probes = each(
+            lambda query, text, reason, word: Probe(
+                word.vector, True, query.search, text, bool(reason)
+            ),
             queries,
+            texts,
+            reasons,
             mapped,
-            found,
         )
+        if distinct:
+            found = await through(self._assigned, probes)
+        else:
+            found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
+        return [
+            # The error would offer near spellings of a withheld word.
+            {"seen": False, "matches": [], "withheld": reason, "explanation": None, "vector": None}
+            if reason and isinstance(outcome, UnknownWord)
+            else outcome
+            for reason, outcome in zip(
+                reasons, each(_prediction, queries, reasons, mapped, found), strict=True
+            )
+        ]
+
+    async def predict_lists(self, lists: Sequence[Sequence[WordQuery]]) -> list[list[Prediction]]:
+        """Within each list, no picture answers two texts."""
+        return [await self.predict(queries, distinct=True) for queries in lists]
 
     async def similar(self, queries: Sequence[SimilarQuery]) -> list[Similar]:
         features = await self._features([query.picture for query in queries])
@@ -104,14 +131,14 @@ class Pipeline:
             [predicted[word] for word, _ in shown],
             await self._features([picture for _, picture in shown]),
         )
-        fits = iter(await ask(self.stages.retrieval, RetrievalStage.fit, word_and_picture))
+        fits = iter(await self._fits([word for word, _ in shown], word_and_picture))
         scores = [
             next(fits)
             if pair.word2 is None
             else each(_cosine, [predicted[pair.word]], [predicted[pair.word2]])[0]
             for pair in pairs
         ]
-        return _results(Score, _named("score", scores))
+        return _results(Score, scores)
 
     async def embed_text(self, texts: Sequence[str]) -> list[Embedding]:
         return _embeddings(await self._language(texts))
@@ -137,6 +164,44 @@ class Pipeline:
     async def thumbnails(self, ids: Sequence[str]) -> list[Outcome[bytes]]:
         return await ask(self.stages.retrieval, RetrievalStage.thumbnails, ids)
 
+    def _reason(self, query: WordQuery) -> str | None:
+        """Why no picture may be guessed for the query, if so."""
+        texts = [term.text for term in query.terms if term.weight > 0] or [query.text]
+        texts += [" ".join(texts)] if texts[1:] else []
+        return next(filter(None, map(self._withheld, texts)), None)
+
+    def _withheld(self, text: str) -> str | None:
+        return self._withholding.reason(text[: self.settings.max_text_length])
+
+    async def _assigned(self, probes: list[Probe]) -> list[Outcome[list[Fields]]]:
+        """A text that is repeated gets the same pictures each time."""
+        keys = [word_key(probe.text or "") for probe in probes]
+        once = dict(zip(keys, probes, strict=True))
+        (lists,) = await self.stages.retrieval(RetrievalStage.assign, [list(once.values())])
+        if isinstance(lists, WordsightError):
+            return [lists] * len(probes)
+        matches = dict(zip(once, lists, strict=True))
+        return [matches[key] for key in keys]
+
+    async def _fits(
+        self, words: Sequence[str], pairs: Sequence[Outcome[Pairing]]
+    ) -> list[Outcome[Fields]]:
+        """A withheld word is scored only with a picture that it labels or is pinned to."""
+        fits = _named("score", await ask(self.stages.retrieval, RetrievalStage.fit, pairs))
+        reasons = {n: reason for n, word in enumerate(words) if (reason := self._withheld(word))}
+        probes = each(
+            lambda word, pair: Probe(pair.features, False, Search(k=2), word, own_only=True),
+            [" ".join(words[n].split()) for n in reasons],
+            [pairs[n] for n in reasons],
+        )
+        found = await ask(self.stages.retrieval, RetrievalStage.search, probes)
+        for (n, reason), own in zip(reasons.items(), found, strict=True):
+            if isinstance(own, WordsightError):
+                fits[n] = own
+            elif not any(match["score"] > _SAME_PICTURE for match in own):
+                fits[n] = {"withheld": reason}
+        return fits
+
     async def _language(self, texts: Sequence[str]) -> list[Outcome[Array]]:
         cleaned = [clean_text(text, self.settings) for text in texts]
         return await ask(self.stages.text, TextStage.embed, cleaned)
@@ -146,6 +211,9 @@ class Pipeline:
             return None
         if not (joint := self.version.joint):
             return InvalidInput("Candidate labels need a bundle built with --recipe joint.")
+        for number, name in enumerate(names, 1):
+            if reason := self._withheld(name):
+                return InvalidInput(f"Candidate {number}: {reason}")
         vectors = await self._language(names)
         for number, vector in enumerate(vectors, 1):
             if isinstance(vector, WordsightError):
@@ -209,8 +277,20 @@ def _weighted_sum(query: WordQuery, vectors: list[Outcome[Array]]) -> Outcome[Ar
     return total
 
 
-def _cosine(first: Array, second: Array) -> float:
-    return round(float(first @ second), 6)
+def _prediction(
+    query: WordQuery, reason: str | None, word: Mapped, matches: list[Fields]
+) -> Fields:
+    return {
+        "seen": word.seen,
+        "matches": matches,
+        "withheld": None if matches else reason,
+        "explanation": None if reason else word.explanation,
+        "vector": word.vector.tolist() if query.vectors and not reason else None,
+    }
+
+
+def _cosine(first: Array, second: Array) -> Fields:
+    return {"score": round(float(first @ second), 6)}
 
 
 def _named(name: str, outcomes: Sequence[Outcome[Any]]) -> list[Outcome[Fields]]:

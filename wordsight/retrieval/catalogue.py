@@ -16,6 +16,8 @@ from wordsight.errors import NotFound, Outcome
 from wordsight.retrieval.index import Mask, Rows
 from wordsight.vectors.arrays import Array
 
+_NO_SUCH_ID = "The gallery has no picture with that id."
+
 
 class Selection(NamedTuple):
     """The pictures that a query may return."""
@@ -24,6 +26,10 @@ class Selection(NamedTuple):
     size: int
     # Picture → file, where the picture's first file is removed or filtered out and another passes.
     copies: dict[int, int]
+
+    def within(self, mask: Mask) -> "Selection":
+        allowed = mask if self.allowed is None else mask & self.allowed
+        return Selection(allowed, int(np.count_nonzero(allowed)), self.copies)
 
 
 class Catalogue:
@@ -46,17 +52,39 @@ class Catalogue:
     def _apply(self, present_files: Mask) -> None:
         self._present_files = present_files
         self.select = lru_cache(maxsize=32)(self._select)
-        self._present = self.select((), "").allowed
+        self._present = self.select((), "")
+
+    def row(self, picture_id: str, selection: Selection) -> int | None:
+        """The picture's row, if the selection has it."""
+        (row,) = self._find([picture_id])
+        return row if row is None or selection.allowed is None or selection.allowed[row] else None
+
+    def without(self, selection: Selection, rows: list[int]) -> Selection:
+        if not rows:
+            return selection
+        mask = np.ones(len(self._pictures), dtype=bool)
+        mask[rows] = False
+        return selection.within(mask)
+
+    def labelled(self, selection: Selection, label: str, path_prefix: str) -> Selection:
+        """Those of the selection that have the label."""
+        own = self.select((label, label.replace(" ", "_")), path_prefix)
+        both = selection if own.allowed is None else selection.within(own.allowed)
+        return both._replace(copies=selection.copies | own.copies)
 
     def thumbnail(self, picture_id: str) -> Outcome[bytes]:
-        place = self._place(picture_id)
-        return place if isinstance(place, NotFound) else place[0]["thumbnail"][place[1]].as_py()
+        if (row := self.row(picture_id, self._present)) is None:
+            return NotFound(_NO_SUCH_ID)
+        part, place = self._place(row)
+        return part["thumbnail"][place].as_py()
 
     def features(self, picture_id: str) -> Outcome[Array]:
-        place = self._place(picture_id)
-        if isinstance(place, NotFound):
-            return place
-        return part_features(place[0])[place[1]].astype(np.float32)
+        row = self.row(picture_id, self._present)
+        return NotFound(_NO_SUCH_ID) if row is None else self.features_at(row)
+
+    def features_at(self, row: int) -> Array:
+        part, place = self._place(row)
+        return part_features(part)[place].astype(np.float32)
 
     def label_numbers(self, selection: Selection) -> Rows:
         """A number for each picture's label. An unlabelled picture has a number to itself."""
@@ -119,8 +147,5 @@ class Catalogue:
             for key, place in zip(keys, places, strict=True)
         ]
 
-    def _place(self, picture_id: str) -> tuple[pa.Table, int] | NotFound:
-        (row,) = self._find([picture_id])
-        if row is None or not (self._present is None or self._present[row]):
-            return NotFound("The gallery has no picture with that id.")
+    def _place(self, row: int) -> tuple[pa.Table, int]:
         return self._part(self._pictures["part"][row].as_py()), self._pictures["row"][row].as_py()

@@ -41,6 +41,9 @@ class RetrievalStage(Stage, Protocol):
     def search(self, probes: Sequence[Probe]) -> list[Outcome[list[Fields]]]:
         """The fields of each `Match`, best first."""
 
+    def assign(self, lists: Sequence[Sequence[Probe]]) -> list[Outcome[list[list[Fields]]]]:
+        """For each list, the matches of each of its probes, with no picture twice."""
+
     def fit(self, pairs: Sequence[Pairing]) -> list[Outcome[float]]:
         """The score that each picture would get as a match."""
 

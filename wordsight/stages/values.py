@@ -27,6 +27,8 @@ class Probe(NamedTuple):
     vector: Array
     predicted: bool  # otherwise it is a picture's raw features
     search: Search
+    text: str | None = None  # whose pins and bans apply
+    own_only: bool = False  # answer only with the text's pin, and pictures that it labels
 
 
 class Pairing(NamedTuple):

@@ -50,6 +50,8 @@ class Batches:
         size, k = limits["max_items"], plain(options.get("k"))
         if isinstance(k, int) and k > 0:
             size = max(1, min(size, limits["max_matches"] // k))
+        if options.get("distinct"):
+            size = len(items)  # the answers depend on each other, so the list cannot be split
         for attempt in range(RESTARTS + 1):
             versions: set[str] = set()
             results: list[ItemT] = []

@@ -22,6 +22,7 @@ DISPLAY_TIMEOUT = 5
 
 
 class Filters(TypedDict, total=False):
+    min_confidence: float | None  # not for `similar`
     min_score: float | None
     labels: str | Iterable[str] | None
     path_prefix: str
@@ -100,10 +101,13 @@ class AsyncClient(_Base):
         terms: Mapping[str, float] | None = None,
         explain: bool = False,
         vectors: bool = False,
+        distinct: bool = False,
         **search: Unpack[Filters],
     ) -> Response[results.Prediction]:
         """The pictures that fit each text, or one weighted sum: {"horse": 1, "brown": -1}."""
         options = {"k": k, "explain": explain, "vectors": vectors, **search}
+        if distinct:
+            options["distinct"] = True
         if terms is not None and len(terms):
             options["terms"] = [{"text": text, "weight": weight} for text, weight in terms.items()]
         return await self._ask("predict", results.Prediction, "texts", many(texts), **options)

@@ -40,6 +40,7 @@ class Match(Shown):
     id: str
     path: str
     score: float
+    confidence: float | None = None
     label: str | None = None
     extra: dict[str, str] | None = None
     url: str | None = None
@@ -78,6 +79,7 @@ class Matches(Item, kw_only=True):
 class Prediction(Matches):
     text: str
     seen: bool | None = None
+    withheld: str | None = None
     explanation: Explanation | None = None
     vector: list[float] | None = None
 
@@ -96,6 +98,7 @@ class Labelling(Item):
 
 class Score(Item):
     score: float | None = None
+    withheld: str | None = None
 
 
 class Embedding(Item):

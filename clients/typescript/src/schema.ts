@@ -461,6 +461,12 @@ export interface components {
             /** Score */
             score: number;
             /**
+             * Confidence
+             * @description For a text: the chance that the picture shows it.
+             * @default null
+             */
+            confidence?: number | null;
+            /**
              * Extra
              * @description The other columns of the gallery's table.
              * @default null
@@ -569,7 +575,7 @@ export interface components {
             labels?: string[];
             /**
              * Path Prefix
-             * @description Only paths that start so.
+             * @description Only paths with this start.
              * @default
              */
             path_prefix?: string;
@@ -579,6 +585,12 @@ export interface components {
              * @default false
              */
             one_per_label?: boolean;
+            /**
+             * Min Confidence
+             * @description Leave out matches with a lower confidence.
+             * @default null
+             */
+            min_confidence?: number | null;
             /**
              * Texts
              * @description Each gets its own result.
@@ -603,6 +615,12 @@ export interface components {
              * @default false
              */
             vectors?: boolean;
+            /**
+             * Distinct
+             * @description Give no picture to two of the texts.
+             * @default false
+             */
+            distinct?: boolean;
         };
         /** Prediction */
         Prediction: {
@@ -625,6 +643,12 @@ export interface components {
              * @default null
              */
             seen?: boolean | null;
+            /**
+             * Withheld
+             * @description Why no picture is guessed for this text.
+             * @default null
+             */
+            withheld?: string | null;
             /**
              * @description On request.
              * @default null
@@ -663,6 +687,12 @@ export interface components {
              * @default null
              */
             score?: number | null;
+            /**
+             * Withheld
+             * @description Why the word's fit to the picture is not guessed.
+             * @default null
+             */
+            withheld?: string | null;
         };
         /** ScoreRequest */
         ScoreRequest: {
@@ -704,7 +734,7 @@ export interface components {
             labels?: string[];
             /**
              * Path Prefix
-             * @description Only paths that start so.
+             * @description Only paths with this start.
              * @default
              */
             path_prefix?: string;
@@ -714,6 +744,12 @@ export interface components {
              * @default false
              */
             one_per_label?: boolean;
+            /**
+             * Min Confidence
+             * @description Leave out matches with a lower confidence.
+             * @default null
+             */
+            min_confidence?: number | null;
             /** Vectors */
             vectors: number[][];
             /**
@@ -832,7 +868,7 @@ export interface components {
             labels?: string[];
             /**
              * Path Prefix
-             * @description Only paths that start so.
+             * @description Only paths with this start.
              * @default
              */
             path_prefix?: string;
@@ -974,14 +1010,18 @@ export interface operations {
                 min_score?: number;
                 /** @description Only pictures with one of these labels. */
                 labels?: string[];
-                /** @description Only paths that start so. */
+                /** @description Only paths with this start. */
                 path_prefix?: string;
                 /** @description At most one picture for each label. */
                 one_per_label?: boolean;
+                /** @description Leave out matches with a lower confidence. */
+                min_confidence?: number;
                 /** @description Add what each prediction leans on. */
                 explain?: boolean;
                 /** @description Add each predicted visual vector. */
                 vectors?: boolean;
+                /** @description Give no picture to two of the texts. */
+                distinct?: boolean;
             };
             header?: never;
             path?: never;
@@ -1049,7 +1089,7 @@ export interface operations {
                 min_score?: number;
                 /** @description Only pictures with one of these labels. */
                 labels?: string[];
-                /** @description Only paths that start so. */
+                /** @description Only paths with this start. */
                 path_prefix?: string;
                 /** @description At most one picture for each label. */
                 one_per_label?: boolean;
@@ -1307,10 +1347,14 @@ export interface operations {
                 min_score?: number;
                 /** @description Only pictures with one of these labels. */
                 labels?: string[];
-                /** @description Only paths that start so. */
+                /** @description Only paths with this start. */
                 path_prefix?: string;
                 /** @description At most one picture for each label. */
                 one_per_label?: boolean;
+                /** @description Leave out matches with a lower confidence. */
+                min_confidence?: number;
+                /** @description Give no picture to two of the texts. */
+                distinct?: boolean;
             };
             header?: never;
             path?: never;

@@ -18,7 +18,7 @@ from ..access import Access
 from .batching import Batcher, Job, deadline, too_late
 from .cache import Cache
 from .hops import Hop
-from .operations import PREDICT, THUMBNAILS, Operation, ThumbnailRequest, options_cost
+from .operations import DISTINCT, PREDICT, THUMBNAILS, Operation, ThumbnailRequest, options_cost
 from .versions import Served, Versions
 
 # How a failed item's JSON starts: `error` is the first field, and is left out when there is none.
@@ -78,6 +78,10 @@ class Dispatcher:
             size += len(items[place])
             hold(size)
 
+        if isinstance(request, PredictRequest) and request.distinct:
+            for place, item in enumerate(await self._ask_as_one(queries, served)):
+                put(place, item)
+            return Answer(served.stamp, items)
         for place, key in enumerate(self._cache.keys(served.stamp, operation.name, queries)):
             cached = self._cache.local.get(key)
             metrics.cache_lookups("local", "hit" if cached else "miss").inc()
@@ -107,9 +111,10 @@ class Dispatcher:
 
     async def best_picture(self, request: PredictRequest) -> Jpeg:
         served = self.versions.served
-        matches = orjson.loads((await self.ask(PREDICT, request, served)).only())["matches"]
-        if not matches:
-            raise NotFound("No picture fits. Loosen the filters, or add pictures to the gallery.")
+        found = orjson.loads((await self.ask(PREDICT, request, served)).only())
+        if not (matches := found["matches"]):
+            way_out = "No picture fits. Loosen the filters, or add pictures to the gallery."
+            raise NotFound(found.get("withheld", way_out))
         return await self.image(matches[0]["id"], served)
 
     def body_limit(self, operation: Operation) -> int:
@@ -127,6 +132,16 @@ class Dispatcher:
         manifest, settings = self.versions.served.pipeline.version.manifest, self.settings
         widest = max(manifest.text_width, manifest.feature_width, settings.max_text_length)
         return settings.max_items * (widest + 16) + 2**14
+
+    async def _ask_as_one(self, queries: Sequence[Any], served: Served) -> list[bytes]:
+        """A list whose answers depend on each other is one job, with a line for each answer."""
+        stage, work = DISTINCT.work(queries)
+        batcher, lines = self._batcher(DISTINCT, stage), list[bytes]()
+        batcher.admit()
+        (key,) = self._cache.keys(served.stamp, DISTINCT.name, [queries])
+        share = {0: (batcher, Job(key, queries, work, served))}
+        await self._fill(lambda _, answer: lines.extend(answer.split(b"\n")), share, work)
+        return lines
 
     async def _fill(
         self, put: Callable[[int, bytes], None], share: dict[int, tuple[Batcher, Job]], cost: float
@@ -174,7 +189,9 @@ class Dispatcher:
         return [answers[key] for key in keys]
 
 
-def _as_bytes(result: Item | WordsightError | bytes) -> bytes:
+def _as_bytes(result: Item | list[Item] | WordsightError | bytes) -> bytes:
+    if isinstance(result, list):
+        return b"\n".join(map(to_json, result))
     if isinstance(result, WordsightError):
         result = Item(error=Failure.of(result))
     return result if isinstance(result, bytes) else to_json(result)

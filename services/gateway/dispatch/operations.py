@@ -1,7 +1,7 @@
 """The table of operations that REST, gRPC, batching and the cache all read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -136,6 +136,11 @@ SEARCH = Operation(
     requests.SearchRequest,
     results.Matches,
     lambda query: ("retrieval", 1 + _search(query.search)),
+)
+# A predict request with `distinct`. Its words cannot be split among batches, so it has a queue and,
+# through its cost, a deadline of its own.
+DISTINCT = replace(
+    PREDICT, name="predict_lists", work=lambda words: ("text", 4 * sum(_word(w)[1] for w in words))
 )
 OPERATIONS = (PREDICT, SIMILAR, LABEL, SCORE, EMBED_TEXT, EMBED_IMAGE, MAP, SEARCH)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import wordsight
-from wordsight.cli.app import AsJson, Count, ReadBundle, app
+from wordsight.cli.app import AsJson, Count, Distinct, MinConfidence, ReadBundle, app
 from wordsight.cli.output import print_error, print_table
 from wordsight.display.lists import some
 from wordsight.errors import InvalidInput
@@ -40,6 +40,8 @@ def predict(
     ] = False,
     vectors: Vectors = False,
     min_score: MinScore = None,
+    min_confidence: MinConfidence = None,
+    distinct: Distinct = False,
     labels: Labels = None,
     path_prefix: PathPrefix = "",
     one_per_label: OnePerLabel = False,
@@ -60,6 +62,8 @@ def predict(
         k=k,
         explain=explain,
         vectors=vectors,
+        distinct=distinct,
+        min_confidence=min_confidence,
         min_score=min_score,
         labels=labels,
         path_prefix=path_prefix,
@@ -166,5 +170,15 @@ def _print_prediction(result: "Prediction") -> None:
 
 
 def _print_matches(result: "Matches", title: str) -> None:
-    rows = [(f"{m.score:.3f}", m.label, m.path, m.id) for m in result.matches or ()]
-    print_table(("",) * 4, rows or [("No picture passes the filters.",)], title)
+    rows = [
+        (
+            f"{m.score:.3f}",
+            "" if m.confidence is None else f"{m.confidence:.0%}",
+            m.label,
+            m.path,
+            m.id,
+        )
+        for m in result.matches or ()
+    ]
+    nothing = getattr(result, "withheld", None) or "No picture passes the filters."
+    print_table(("",) * 5, rows or [(nothing,)], title)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wordsight.cli.app import RayAddress, ReadBundle, app
+from wordsight.cli.app import Distinct, MinConfidence, RayAddress, ReadBundle, app
 from wordsight.cli.output import plain
 from wordsight.display.choices import Job
 
@@ -48,6 +48,8 @@ def score(
         bool, typer.Option("--explain", help="Add `seen` and the grounding measures.")
     ] = False,
     vectors: Annotated[bool, typer.Option("--vectors", help="Add the predicted vectors.")] = False,
+    min_confidence: MinConfidence = None,
+    distinct: Distinct = False,
     ray: RayAddress = None,
     bundle: ReadBundle = None,
 ) -> None:
@@ -68,6 +70,8 @@ def score(
         image_column=image_column,
         explain=explain,
         vectors=vectors,
+        min_confidence=min_confidence,
+        distinct=distinct,
         ray_address=ray,
     )
     report = (

@@ -105,4 +105,5 @@ def _sizes(assignments: list[str]) -> dict[str, Any]:
 def _row(prediction: Any) -> tuple[str, str]:
     if prediction.error:
         return prediction.text, prediction.error.message
-    return prediction.text, ", ".join(match.label or match.path for match in prediction.matches)
+    names = ", ".join(match.label or match.path for match in prediction.matches)
+    return prediction.text, prediction.withheld or names

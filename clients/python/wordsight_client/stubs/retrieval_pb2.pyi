@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SearchRequest(_message.Message):
-    __slots__ = ("vectors", "k", "min_score", "labels", "path_prefix", "one_per_label", "kind")
+    __slots__ = ("vectors", "k", "min_score", "labels", "path_prefix", "one_per_label", "kind", "min_confidence")
     VECTORS_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,7 @@ class SearchRequest(_message.Message):
     PATH_PREFIX_FIELD_NUMBER: _ClassVar[int]
     ONE_PER_LABEL_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    MIN_CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     vectors: _containers.RepeatedCompositeFieldContainer[_types_pb2.Vector]
     k: int
     min_score: float
@@ -23,7 +24,8 @@ class SearchRequest(_message.Message):
     path_prefix: str
     one_per_label: bool
     kind: str
-    def __init__(self, vectors: _Optional[_Iterable[_Union[_types_pb2.Vector, _Mapping]]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., kind: _Optional[str] = ...) -> None: ...
+    min_confidence: float
+    def __init__(self, vectors: _Optional[_Iterable[_Union[_types_pb2.Vector, _Mapping]]] = ..., k: _Optional[int] = ..., min_score: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., path_prefix: _Optional[str] = ..., one_per_label: _Optional[bool] = ..., kind: _Optional[str] = ..., min_confidence: _Optional[float] = ...) -> None: ...
 
 class Matches(_message.Message):
     __slots__ = ("error", "matches")

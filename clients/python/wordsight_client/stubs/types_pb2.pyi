@@ -33,7 +33,7 @@ class Failure(_message.Message):
     def __init__(self, code: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Match(_message.Message):
-    __slots__ = ("id", "path", "label", "score", "extra", "url")
+    __slots__ = ("id", "path", "label", "score", "extra", "url", "confidence")
     class ExtraEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -47,13 +47,15 @@ class Match(_message.Message):
     SCORE_FIELD_NUMBER: _ClassVar[int]
     EXTRA_FIELD_NUMBER: _ClassVar[int]
     URL_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     id: str
     path: str
     label: str
     score: float
     extra: _containers.ScalarMap[str, str]
     url: str
-    def __init__(self, id: _Optional[str] = ..., path: _Optional[str] = ..., label: _Optional[str] = ..., score: _Optional[float] = ..., extra: _Optional[_Mapping[str, str]] = ..., url: _Optional[str] = ...) -> None: ...
+    confidence: float
+    def __init__(self, id: _Optional[str] = ..., path: _Optional[str] = ..., label: _Optional[str] = ..., score: _Optional[float] = ..., extra: _Optional[_Mapping[str, str]] = ..., url: _Optional[str] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class WordScore(_message.Message):
     __slots__ = ("word", "score")

@@ -85,7 +85,8 @@ export function examples(predictions) {
   return [element("ul", { class: "grid examples", "aria-label": "Examples" }, tiles)];
 }
 
-export function prediction(title, { seen, explanation, matches }, isSum, onMore) {
+export function prediction(title, { seen, explanation, matches, withheld }, isSum, onMore) {
+  if (withheld) return [notice("No picture is guessed", withheld)].flat();
   const [kind, verdict, reason] = isSum
     ? ["guess", "A sum of terms", "The meanings are added first, then pictured."]
     : seen
