@@ -19,8 +19,8 @@ HEAD_NEIGHBOURS, LABEL_NEIGHBOURS = 48, 24
 # Head rows separate concepts, but say little about which of them look alike. A smooth linear map
 # of the word, the gist, is added with this weight to restore that.
 GIST = 0.5
-# Within this cosine distance of one of the gallery's labels, the labels outweigh the head.
-LABEL_WIDTH, LABEL_GAIN = 0.02, 30.0
+# The labels' extra weight is the gain × exp(−the cosine distance to the nearest label / the width).
+LABEL_GAIN, LABEL_WIDTH = 30.0, 0.02
 # Words at a time. Their scores and neighbours stay in the cache, and memory stays bounded.
 CPU_CHUNK, GPU_CHUNK = 32, 2048
 
@@ -28,7 +28,7 @@ CPU_CHUNK, GPU_CHUNK = 32, 2048
 class Guess(NamedTuple):
     vectors: Array  # (n, d_space), of length 1
     sureness: Array  # (n,): about 1 for a word of the experience, and less for a remote one
-    label_weight: Array  # (n,): large for one of the gallery's own labels, and otherwise near 0
+    label_weight: Array  # (n,): large for one of the gallery's own labels, and falling to 0
 
 
 class Blend(Recipe, name="blend"):
@@ -55,9 +55,16 @@ class Blend(Recipe, name="blend"):
         return Fitted(space, weights, experience, facts)
 
     def __init__(
-        self, weights: Mapping[str, Any], words: Array, widths: Sequence[int], device: Device
+        self,
+        weights: Mapping[str, Any],
+        words: Array,
+        widths: Sequence[int],
+        device: Device,
+        label_gain: float = LABEL_GAIN,
+        label_width: float = LABEL_WIDTH,
     ) -> None:
         self._widths = widths
+        self._label_gain, self._label_width = label_gain, label_width
         self._device = device
         keys = device.put(words)
 
@@ -108,7 +115,7 @@ class Blend(Recipe, name="blend"):
         by_labels, own = by_head, np.zeros(len(words), dtype=np.float32)
         if self._labels:
             by_labels, nearest = self._labels(self._device.put(words))
-            own = LABEL_GAIN * np.exp((nearest.clip(0.5, 1) - 1) / LABEL_WIDTH)
+            own = self._label_gain * np.exp(((nearest - 1) / self._label_width).clip(-25, 0))
         assert by_labels is not None
         if by_head is None:
             by_head = by_labels

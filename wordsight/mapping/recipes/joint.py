@@ -14,7 +14,7 @@ from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping.material import Material
 from wordsight.mapping.recipes.base import Fitted, Recipe
-from wordsight.mapping.recipes.blend import Blend
+from wordsight.mapping.recipes.blend import LABEL_GAIN, LABEL_WIDTH, Blend
 from wordsight.vectors.arrays import Array, unit
 
 # A picture's hubness is this weight × its mean cosine to that many nearest reference texts.
@@ -22,6 +22,8 @@ HUB_WEIGHT, HUB_NEIGHBOURS = 0.8, 100
 # The length of blend's part of a picture's vector, in standard deviations of the joint model's
 # cosines, so that another joint model gets the same balance.
 BLEND_SCALE = 6.0
+# Blend's label gain and width for a gallery with one picture to a label.
+LONE_LABEL_GAIN, LONE_LABEL_WIDTH = 2.5, 0.13
 PICTURE_SAMPLE, PROBE_SAMPLE = 2_000, 256
 _CHUNK = 256
 
@@ -36,6 +38,8 @@ class Constants(NamedTuple):
     blend_weight: float = 1.2
     # The reference texts' median squared distance from their neighbours' mean.
     typical_distance: float = 1.0
+    label_gain: float = LABEL_GAIN
+    label_width: float = LABEL_WIDTH
 
 
 class Joint(Recipe, name="joint"):
@@ -47,7 +51,7 @@ class Joint(Recipe, name="joint"):
             raise InvalidInput("This bundle has no joint model. Build it with --recipe joint.")
         blend = Blend.learn(material, held_out)
         texts, reference = joint.reference()
-        constants = Constants()
+        constants = _for_labels(material)
         local = _local_means(reference, reference, constants)
         typical = float(np.median(((reference - local) ** 2).sum(axis=1)))
         constants = constants._replace(typical_distance=typical)
@@ -71,11 +75,13 @@ class Joint(Recipe, name="joint"):
     def __init__(
         self, weights: Mapping[str, Array], words: Array, widths: Sequence[int], device: Device
     ) -> None:
-        self._blend = Blend(weights, words, widths, device)
+        self._constants = constants = Constants(*weights["constants"].tolist())
+        self._blend = Blend(
+            weights, words, widths, device, constants.label_gain, constants.label_width
+        )
         self._split = sum(widths)
         self._reference = weights["reference"]
         self._mean = self._reference.mean(axis=0)
-        self._constants = Constants(*weights["constants"].tolist())
 
     def __call__(self, language: Array) -> Array:
         constants, texts = self._constants, unit(language[:, self._split :])
@@ -87,6 +93,22 @@ class Joint(Recipe, name="joint"):
         weight = (weight + guess.label_weight) * language[:, : self._split].any(axis=1)
         centred = _centred(texts, local, self._mean, constants)
         return unit(np.hstack([weight[:, None] * guess.vectors, centred]))
+
+
+def _for_labels(material: Material) -> Constants:
+    """The fewer pictures a label has, the more gently it pulls, and from the farther away.
+
+    A label of one picture needs only to put it first, and the text should rank the other pictures.
+    It also describes that picture closely, so "to run" can follow "run". A label of many pictures
+    must lift them all, and cannot tell which of them is "a sleeping dog".
+    """
+    if not material.members:
+        return Constants()
+    size = float(np.mean([len(pictures) for pictures in material.members.values()]))
+    return Constants(
+        label_gain=min(LABEL_GAIN, LONE_LABEL_GAIN * size),
+        label_width=max(LABEL_WIDTH, LONE_LABEL_WIDTH / size),
+    )
 
 
 def _local_means(texts: Array, reference: Array, constants: Constants) -> Array:
