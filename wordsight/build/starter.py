@@ -1,5 +1,6 @@
 """The starter bundle: pictograms, built on first use and kept in the user's cache folder."""
 
+import json
 import logging
 import shutil
 from pathlib import Path
@@ -20,28 +21,32 @@ def open_bundle(settings: Settings) -> Bundle:
 
         with FileLock(settings.cache_dir / "starter.lock"):
             if not starter.exists():
-                _build(starter, settings.cache_dir / "starter-pictures", settings)
+                build_starter(starter, settings.cache_dir / "starter-pictures", settings)
     return starter
 
 
-def _build(starter: Bundle, folder: Path, settings: Settings) -> None:
+def build_starter(starter: Bundle, folder: Path, settings: Settings) -> None:
+    """Draw the pictograms into `folder`, build the bundle from them, and delete the folder."""
     from wordsight.build import shipped
     from wordsight.build.options import DEFAULT_JOINT, DEFAULT_VISION
-    from wordsight.build.pictograms import CREDIT, draw, pictograms
+    from wordsight.build.pictograms import CREDIT, draw, keywords, pictograms
     from wordsight.build.update import update
     from wordsight.pictures.decode import picture_id
     from wordsight.vision.encoder import load_encoder
 
     log.info("Building the starter gallery in %s. This happens once.", starter.root)
-    named, ids = pictograms(), []
+    named, further, ids, lines = pictograms(), keywords(), [], []
     for name, symbol in named.items():
-        file = folder / name / f"{'-'.join(f'{ord(code):X}' for code in symbol)}.png"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data := draw(symbol))
+        path = f"{name}/{'-'.join(f'{ord(code):X}' for code in symbol)}.png"
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data := draw(symbol))
         ids.append(picture_id(data))
+        lines.append(json.dumps({"path": path, "labels": [name, *further.get(name, ())]}))
+    table = folder / "pictograms.jsonl"
+    table.write_text("\n".join(lines), encoding="utf-8")
     encoder = load_encoder(DEFAULT_VISION, settings, DEFAULT_JOINT)
     assert encoder.joint
     rows = shipped.read("starter", [encoder.spec, encoder.joint], list(named.values()))
     features = None if rows is None else dict(zip(ids, rows, strict=True))
-    update(starter, folder, settings, features=features, labels="folders", credit=CREDIT)
+    update(starter, table, settings, features=features, credit=CREDIT)
     shutil.rmtree(folder)
