@@ -22,6 +22,12 @@ def gateway_of(redis):
     return cache.SharedCache(ServerSettings(redis=redis.url))
 
 
+def test_gateways_that_withhold_different_words_share_no_answer():
+    changes = [{}, {"withhold": "cat"}, {"allow": "cat"}, {"withholding": False}]
+    caches = [cache.Cache(ServerSettings(**change)) for change in changes]
+    assert len({next(each.keys("1", "predict", ["cat"])) for each in caches}) == len(changes)
+
+
 async def stored(shared, answers):
     """Write until the answers can be read back. Writes happen in the background."""
     async with asyncio.timeout(30):

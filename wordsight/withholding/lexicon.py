@@ -22,6 +22,7 @@ KINDS = (
     "people",
     "group",
     "disparaging",
+    "colour",
     "trait",
     "animal",
     "person",
@@ -52,7 +53,7 @@ class Inflections:
     def _bases(self, word: str) -> set[tuple[str, str]]:
         """Each (form, language) of which the word could be an inflection."""
         found = set(self._without_ending(word))
-        for cut in range(1, min(len(word) - 2, 10)):
+        for cut in range(1, min(len(word) - 1, 10)):
             for language in self.prefixes.get(word[:cut], ()):
                 found.add((word[cut:], language))
                 found.update(b for b in self._without_ending(word[cut:]) if b[1] == language)

@@ -1,7 +1,7 @@
 """The rule: from the kinds of word in a text to a reason for withholding it, or none."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from wordsight.settings import Settings, listed
@@ -26,6 +26,8 @@ class Withholding:
     ) -> None:
         self.enabled = enabled
         self._lists = built_in()
+        # For the words that answers offer, which recur and are short.
+        self.allows = lru_cache(maxsize=2**15)(lambda word: self.reason(word) is None)
         self._own: Lexicon | None = None
         if withhold or allow:
             self._own = Lexicon(self._lists.inflections)
@@ -48,9 +50,6 @@ class Withholding:
                 if category := _category(self._kinds(reading)):
                     return REASONS[category]
         return None
-
-    def allows(self, text: str) -> bool:
-        return self.reason(text) is None
 
     def _kinds(self, text: str) -> list[str]:
         """The kind of each word or listed phrase, without the fillers."""
@@ -91,8 +90,8 @@ def _category(kinds: list[str]) -> str | None:
         return "slur" if present & {"disparaging", "animal"} else "group"
     if present & {"link", "animal"}:  # "a man in black", "black dog"
         return None
-    if {"person", "trait"} <= present:  # "black man"
-        return "group"
-    if "disparaging" in present and present & {"person", "trait"}:  # "ugly woman"
+    if "disparaging" in present and present & {"person", "trait", "colour"}:  # "ugly woman"
         return "slur"
+    if "colour" in present or {"person", "trait"} <= present:  # "black man"
+        return "group"
     return None
