@@ -4,15 +4,12 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import softmax
 
 from wordsight.bundle import Bundle, EncoderSpec
 from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput
 from wordsight.labelling.classifier import Classifier, write_classifier
-from wordsight.labelling.ranking import highest
 from wordsight.labelling.stage import Labeller
 from wordsight.results import Labelling
 from wordsight.settings import Settings
@@ -22,6 +19,7 @@ from wordsight.vectors.space import Space
 RANDOM = np.random.default_rng(0)
 NAMES = ["crane", "thief", "Tabby", "crane", "liar", "kettle"]
 PERSON = [False, True, False, False, True, False]
+CONCEPTS = {"name": NAMES, "person": PERSON}
 WORDS = ["crane", "thief", "tabby", "liar", "person", "cranny"]
 SHOWN = [True, False, True, False, False, True]
 
@@ -36,7 +34,7 @@ LAYERS = [(normal(8, 6), normal(8)), (normal(4, 8), normal(4)), (normal(3, 4) / 
 TRAINED = Classifier(LAYERS, ["dog", "cat", "dog"], list("abcde"), unit(normal(5, 4)))
 
 
-def stage(folder, *, head=True, classifier=None, device="cpu"):
+def stage(folder, *, head=True, classifier=None, concepts=None, **settings):
     bundle = Bundle(folder, Settings())
     with bundle.writing(create=True) as draft:
         spec = EncoderSpec(kind="timm", name="some-encoder", revision="0", width=6)
@@ -48,10 +46,10 @@ def stage(folder, *, head=True, classifier=None, device="cpu"):
         if head:
             draft.put_array("head/weights", WEIGHTS)
             draft.put_array("head/bias", BIAS)
-            draft.put_table("head/concepts", pa.table({"name": NAMES, "person": PERSON}))
+            draft.put_table("head/concepts", pa.table(concepts or CONCEPTS))
         if classifier:
             write_classifier(draft, classifier)
-    return Labeller(bundle.open(), Settings(device=device))
+    return Labeller(bundle.open(), Settings(**{"device": "cpu", **settings}))
 
 
 def scores(entries, field):
@@ -104,6 +102,31 @@ def test_a_trained_labeller_takes_the_place_of_the_head(tmp_path):
     )
 
 
+def test_the_head_passes_over_withheld_labels_and_words(tmp_path):
+    concepts = {"name": ["crane", "Welsh", "Tabby", "blackface", "pan", "kettle"]}
+    labeller = stage(tmp_path, concepts=concepts | {"person": [False] * 6}, withhold="tabby")
+    [answer] = labeller.label([(np.float32([0, 5, 4, 3, 2, 1]), 2, False)])
+
+    assert list(scores(answer["labels"], "label")) == ["pan", "kettle"]
+    assert list(scores(answer["words"], "word")) == ["crane"]
+
+
+def test_a_concept_that_an_old_bundle_left_unnamed_gets_a_name(tmp_path):
+    concepts = {"name": ["unnamed", *NAMES[1:]], "person": PERSON, "wnid": ["n01514668"] * 6}
+    [answer] = stage(tmp_path, concepts=concepts).label([(3 * np.eye(6)[0], 1, False)])
+
+    assert answer["labels"][0]["label"] == "rooster"
+
+
+def test_a_trained_labeller_keeps_its_labels_but_offers_no_withheld_word(tmp_path):
+    words = ["thief", "unnamed", "Arab", "lock", "key"]
+    classifier = TRAINED._replace(labels=["thief", "guard", "unnamed"], words=words)
+    [answer] = stage(tmp_path, classifier=classifier).label([(normal(6), 3, False)])
+
+    assert set(scores(answer["labels"], "label")) == {"thief", "guard"}
+    assert set(scores(answer["words"], "word")) == {"lock", "key"}
+
+
 def test_without_a_head_or_a_labeller_each_item_names_the_way_out(tmp_path):
     answers = stage(tmp_path, head=False).label([(normal(6), 1, False)] * 2)
 
@@ -142,12 +165,6 @@ def test_a_gpu_agrees_with_the_cpu(tmp_path, classifier):
         for field in ("label", "word"):
             expected = scores(first[f"{field}s"], field)
             assert scores(second[f"{field}s"], field) == pytest.approx(expected, abs=0.01)
-
-
-@given(st.lists(st.floats(-1, 1, width=32), max_size=30), st.integers(1, 40))
-def test_ranking_agrees_with_sorting(values, k):
-    array = np.array(values, np.float32)
-    assert array[highest(array, k)].tolist() == sorted(values, reverse=True)[:k]
 
 
 def test_serving_imports_no_torch():

@@ -67,3 +67,13 @@ def test_a_users_own_label_always_shows(tmp_path):
         make_model(tmp_path, vectors, np.eye(2), labels).predict("ward", explain=True).results
     )
     assert [each.word for each in result.explanation.nearest_words] == ["nurse"]
+
+
+def test_withheld_words_are_passed_over_for_the_next_nearest(tmp_path):
+    harmless = ["lock", "key", "door", "safe", "bolt"]
+    labels = ["thief", "burglar", "robber", "Arab", *harmless]
+    vectors = random_vectors([*labels, "crime"])
+    vectors["crime"] = vectors["thief"] + vectors["burglar"] + vectors["robber"]
+    model = make_model(tmp_path, vectors, np.eye(len(labels)), labels)
+    (result,) = model.predict("crime", explain=True).results
+    assert {each.word for each in result.explanation.nearest_words} == set(harmless)

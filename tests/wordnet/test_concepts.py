@@ -16,3 +16,9 @@ def test_a_heads_concepts_are_those_that_timm_reports(subset):
     for wnid in wnids[::100]:
         described = f"{', '.join(wordnet.names(wnid))}: {wordnet.definition(wnid)}"
         assert described == info.label_name_to_description(wnid, detailed=True)
+
+
+def test_every_concept_has_a_harmless_name():
+    shown = set(map(wordnet.shown_name, wordnet.all_ids()))
+    assert "unnamed" not in shown
+    assert not any(map(wordnet.is_offensive, shown))

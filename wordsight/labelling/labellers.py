@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wordsight import wordnet
 from wordsight.bundle import Version
 from wordsight.devices import Device
 from wordsight.labelling.classifier import Classifier, linear, semantic_layer
-from wordsight.labelling.ranking import Labels, highest
+from wordsight.labelling.ranking import Labels
 from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.ranking import highest
 
 PERSON = "person"
+# What release 0.1.0 stored for a concept whose every name is offensive.
+UNNAMED = "unnamed"
 # Fixed, so that a picture's words do not change with the k that is asked for.
 LABELS_IN_A_MEANING = 10
 # A head's meaning is named only by its likelier labels. A sentence encoder knows a rare word mostly
@@ -35,7 +39,11 @@ class HeadSource:
 
     def __init__(self, version: Version, device: Device) -> None:
         concepts = version.head_concepts
-        named = zip(concepts["name"].to_pylist(), concepts["person"].to_pylist(), strict=True)
+        names = [
+            wordnet.shown_name(concepts["wnid"][row].as_py()) if name == UNNAMED else name
+            for row, name in enumerate(concepts["name"].to_pylist())
+        ]
+        named = zip(names, concepts["person"].to_pylist(), strict=True)
         self.labels = Labels([PERSON if person else name for name, person in named])
         assert version.head_weights is not None
         self._layer = device.put(version.head_weights), device.put(version.head_bias)

@@ -1,12 +1,12 @@
 """From a label layer's outputs to probabilities, and from scores to a ranked list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordsight.vectors.arrays import Array
+from wordsight.vectors.ranking import highest
 
 
 class Labels:
@@ -24,14 +24,15 @@ class Labels:
         return summed / summed.sum(axis=1, keepdims=True)
 
 
-def highest(scores: Array, k: int) -> NDArray[np.intp]:
-    """The indices of the k highest scores, highest first."""
-    top = np.argpartition(-scores, k)[:k] if k < len(scores) else np.arange(len(scores))
-    return top[np.lexsort((top, -scores[top]))]
-
-
-def ranked(field: str, names: Sequence[str], scores: Array, k: int) -> list[dict[str, Any]]:
+def ranked(
+    field: str,
+    names: Sequence[str],
+    scores: Array,
+    k: int,
+    offered: Callable[[str], bool] = lambda name: True,
+) -> list[dict[str, Any]]:
+    """The k best of the names that may be offered, each with its score."""
     return [
         {field: names[place], "score": round(float(scores[place]), 6)}
-        for place in highest(scores, k).tolist()
+        for place in highest(scores, k, lambda place: offered(names[place]))
     ]

@@ -8,7 +8,9 @@ import numpy as np
 from wordsight.bundle import Version
 from wordsight.mapping.experience import Rows
 from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.ranking import highest
 from wordsight.vectors.words import balanced
+from wordsight.withholding import Withholding
 
 NEAREST_WORDS = 5
 NEIGHBOURHOOD = 50
@@ -19,7 +21,8 @@ CHUNK = 64
 
 
 class Grounding:
-    def __init__(self, version: Version) -> None:
+    def __init__(self, version: Version, withholding: Withholding) -> None:
+        self._withholding = withholding
         self._widths = [encoder.width for encoder in version.manifest.text]
         table = version.words
         self._words = table["word"]
@@ -50,14 +53,13 @@ class Grounding:
             cosines[own] = -np.inf
         nearest = float(cosines.max()) if count else 0.0
         cosines[self._hidden if nearest else slice(None)] = -np.inf  # 0 for an unknown text
-        cut = min(NEAREST_WORDS, len(cosines))
-        best = np.flatnonzero(cosines >= np.partition(cosines, -cut)[-cut])
-        best = best[np.argsort(-cosines[best], kind="stable")][:cut]
+        best = highest(
+            cosines, NEAREST_WORDS, lambda row: self._withholding.allows(self._words[row].as_py())
+        )
         return {
             "nearest_words": [
                 {"word": self._words[row].as_py(), "score": round(float(cosines[row]), 6)}
                 for row in best
-                if cosines[row] > -np.inf
             ],
             "nearest_similarity": round(nearest, 6),
             "mean_similarity": round(total / max(count, 1), 6),

@@ -14,11 +14,13 @@ from wordsight.settings import Settings
 from wordsight.stages.protocols import MappingStage
 from wordsight.stages.values import Mapped, Word
 from wordsight.vectors.words import word_hashes
+from wordsight.withholding import Withholding
 
 
 class Mapper(MappingStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self._version = version
+        self._withholding = Withholding.of(settings)
         self.device = choose_device(settings)
         self._map = Recipe.load(version, self.device)
         self._hashes = version.word_hashes
@@ -50,4 +52,4 @@ class Mapper(MappingStage):
 
     @cached_property
     def _grounding(self) -> Grounding:
-        return Grounding(self._version)
+        return Grounding(self._version, self._withholding)

@@ -19,6 +19,18 @@ _SYNSETS = {
     21841: "imagenet22k_synsets.txt",
     21843: "imagenet21k_goog_synsets.txt",
 }
+# The concepts whose every name in WordNet is offensive.
+_RENAMED = {
+    "n01514668": "rooster",
+    "n02053584": "tropical gannet",
+    "n02083672": "female dog",
+    "n02083780": "breeding dog",
+    "n02389346": "donkey",
+    "n03317233": "bundle of sticks",
+    "n03317510": "openwork stitch",
+    "n03447358": "rag doll",
+    "n03472937": "unlicensed taxi",
+}
 
 
 class Head(NamedTuple):
@@ -54,7 +66,7 @@ def shown_name(label: str) -> str:
         return "person"
     if not is_wnid(label):
         return label
-    return next((name for name in names(label) if not is_offensive(name)), "unnamed")
+    return _RENAMED.get(label) or next(name for name in names(label) if not is_offensive(name))
 
 
 @cache

@@ -1,4 +1,8 @@
-"""Slurs and obscenities that WordNet uses in the names of animals, plants and things."""
+"""Slurs and obscenities that WordNet uses in the names of animals, plants and things.
+
+This is stricter than `wordsight.withholding`, which judges what a user asks: "gypsy moth" gets a
+picture, but is not chosen as a label. It decides what a bundle stores, so no setting changes it.
+"""
 
 import re
 

@@ -81,6 +81,16 @@ def test_items_are_unseen_words_with_the_bundles_own_predictions(model, norms, t
         choose_items(study, model, norms, plan)
 
 
+def test_withheld_words_are_counted_and_never_become_items(model, tmp_path):
+    study = Study(tmp_path / "study")
+    with pytest.raises(InvalidInput, match="WORDSIGHT_ALLOW"):
+        choose_items(study, model, None, ItemOptions("words", ["thief"]))
+    plan = ItemOptions("words", ["thief", "irony", "Arabs", "weekend"])
+    said = str(choose_items(study, model, None, plan).blocks)
+    assert list(pd.read_csv(study.items_file).word) == ["irony", "weekend"]
+    assert "names of groups: 2." in said and "thief" not in said
+
+
 def test_the_factorial_design_says_how_to_add_a_vocabulary(model, norms, tmp_path):
     with pytest.raises(InvalidInput, match=r"wordsight build PICTURES --vocabulary \S*norms.tsv"):
         choose_items(Study(tmp_path / "study"), model, norms, ItemOptions("factorial"))

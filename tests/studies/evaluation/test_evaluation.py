@@ -144,6 +144,14 @@ def test_the_bootstrap_interval_is_near_the_binomial_one():
     )
 
 
+def test_the_page_shows_no_withheld_word_as_an_example(bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDSIGHT_WITHHOLD", "fruit")
+    page = tmp_path / "report.html"
+    printed_by("evaluate", "--bundle", bundle, "--recipe", "blend", "--folds", 2, "--html", page)
+    assert "animal (rank" in page.read_text()
+    assert "fruit (" not in page.read_text()
+
+
 def test_the_command_compares_recipes_on_real_pictures(bundle, tmp_path):
     (tmp_path / "pairs.csv").write_text("word1,word2,score\ncat,dog,3\ncat,bus,1\nbus,truck,4\n")
     recipes = ["--recipe", "blend", "--recipe", "prototype", "--min-pictures", 6, "--folds", 2]

@@ -96,7 +96,7 @@ def evaluate(
         if unknown := found.unknown_words:
             print(plain(f"Left out {len(unknown):,} unknown words, such as {unknown[0]!r}."))
     if html:
-        write_page(found, study, model.thumbnail, html)
+        write_page(found, study, model, html)
 
 
 def _measure_queries(model: "wordsight.Model", table: str, seed: int, as_json: bool) -> None:

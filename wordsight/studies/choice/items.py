@@ -21,6 +21,7 @@ from wordsight.studies.choice.selection import Selection, binned, deal, factoria
 from wordsight.studies.choice.summary import Summary
 from wordsight.tables import write_rows
 from wordsight.vectors.words import word_key
+from wordsight.withholding import Withholding
 
 Row = dict[str, Any]
 
@@ -126,8 +127,17 @@ def _from_norms(
 
 
 def _measure(model: Model, ratings: Mapping[str, float | None], summary: Summary) -> list[Row]:
-    """A row for each word that has a prediction."""
-    words, rows, failed = list(ratings), [], {}
+    """A row for each word that is not withheld and has a prediction."""
+    words = list(filter(Withholding.of(model.settings).allows, ratings))
+    if withheld := len(ratings) - len(words):
+        left_out = (
+            f"Words left out as slurs, accusations or names of groups: {withheld:,}. "
+            "To study them, list them in WORDSIGHT_ALLOW or set WORDSIGHT_WITHHOLDING=false."
+        )
+        if not words:
+            raise InvalidInput(f"No word is left. {left_out}")
+        summary.say(left_out)
+    rows, failed = [], {}
     with progress("Measuring words", len(words)) as advance:
         for start in range(0, len(words), 256):
             for found in model.predict(words[start : start + 256], k=1, explain=True).results:

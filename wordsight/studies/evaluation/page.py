@@ -1,22 +1,21 @@
 """An evaluation as an HTML report."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from wordsight import wordnet
+from wordsight.model import Model
 from wordsight.studies.evaluation.measures import Evaluation, Pairs, Retrieval
 from wordsight.studies.evaluation.study import Study
 from wordsight.studies.report import Report, new_figure
+from wordsight.withholding import Withholding
 
 EXAMPLES = 10
 STYLES = {"unseen": "-", "strict": ":", "seen": "--"}
 
 
-def write_page(
-    found: Evaluation, study: Study, thumbnail: Callable[[str], bytes], path: Path
-) -> None:
+def write_page(found: Evaluation, study: Study, model: Model, path: Path) -> None:
     report = Report("Evaluation")
     report.paragraph(f"Version {found.version}. Brackets hold 95% bootstrap intervals.")
     for note in found.notes:
@@ -36,7 +35,7 @@ def write_page(
         )
         report.table(*found.retrieval_table())
         _plot_retrieval(report, found.retrieval)
-        _examples(report, found.retrieval[0], study, thumbnail)
+        _examples(report, found.retrieval[0], study, model)
     if found.pairs:
         report.heading("Agreement with people's ratings")
         report.paragraph(
@@ -79,21 +78,21 @@ def _plot_pairs(report: Report, pairs: Pairs) -> None:
     report.figure(figure, "Each pair's rating, and the cosine of its two predicted vectors.")
 
 
-def _examples(
-    report: Report, result: Retrieval, study: Study, thumbnail: Callable[[str], bytes]
-) -> None:
+def _examples(report: Report, result: Retrieval, study: Study, model: Model) -> None:
     report.heading(f"Examples, drawn at random: {result.recipe}, {result.condition}")
     order = np.random.default_rng(study.plan.seed).permutation(len(study.questions))
     asked = [(study.questions[row], result.answers[row]) for row in order]
+    withholding = Withholding.of(model.settings)
     decent = [
         (question, answer)
         for question, answer in asked
         if question.concept not in wordnet.person_ids()
+        and withholding.allows(question.word)
         and not (wordnet.is_wnid(question.concept) and wordnet.is_offensive(question.word))
     ]
     for question, answer in decent[:EXAMPLES]:
         shown = [(question.pictures[0], "its own")]
         shown += [(row, f"answer {place}") for place, row in enumerate(answer.best, 1)]
         rank = f"rank {answer.rank:,.0f}" if np.isfinite(answer.rank) else "not among the answers"
-        pictures = [(thumbnail(study.gallery.ids[row]), caption) for row, caption in shown]
+        pictures = [(model.thumbnail(study.gallery.ids[row]), caption) for row, caption in shown]
         report.pictures(pictures, f"{question.word} ({rank})")
