@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 TOLERANCE = 0.002  # between scores on one machine, as docs/encoders.md promises
+CONFIDENCE_SLOPE = 12  # a confidence changes at most this many times as fast as its score
 
 
 class Close:
@@ -40,14 +41,18 @@ class Close:
                 return bool(np.isclose(found, expected, 0, self._tolerance, equal_nan=True))
             case dict(), dict():
                 return found.keys() == expected.keys() and all(
-                    self._tied(value, expected[key])
-                    if key in ("matches", "labels", "words") and _is_ranking(value, expected[key])
-                    else self._agree(value, expected[key])
-                    for key, value in found.items()
+                    self._field_agrees(key, value, expected[key]) for key, value in found.items()
                 )
             case list(), list():
                 return len(found) == len(expected) and all(map(self._agree, found, expected))
         return False
+
+    def _field_agrees(self, key: str, found: Any, expected: Any) -> bool:
+        if key in ("matches", "labels", "words") and _is_ranking(found, expected):
+            return self._tied(found, expected)
+        if key == "confidence":  # which is rounded to three places
+            return found == Close(expected, CONFIDENCE_SLOPE * self._tolerance + 0.0011)
+        return self._agree(found, expected)
 
     def _tied(self, found: list[dict[str, Any]], expected: list[dict[str, Any]]) -> bool:
         """Whether two rankings differ only among ties, which may reach past their ends."""

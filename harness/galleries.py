@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from wordsight.build.files import File, write_files
 from wordsight.bundle import Draft
+from wordsight.bundle.collection import Collection, Filing
 from wordsight.bundle.contents import GALLERY
 from wordsight.bundle.parts import part_schema
-from wordsight.retrieval.indexing import write_index, write_lookup
+from wordsight.retrieval.indexing import write_calibration, write_index, write_lookup
 from wordsight.storage.files import write_arrow
 from wordsight.vectors.space import Space
 
@@ -41,3 +42,5 @@ def write_gallery(
         write_files(draft, files, ids, parts)
     write_index(draft, features, space, indexed=None)
     write_lookup(draft, ids)
+    filings = list(map(Filing, range(len(ids)), paths, labels))
+    write_calibration(draft, features, Collection(features, ids, filings).members(), space)

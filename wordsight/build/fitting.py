@@ -5,7 +5,12 @@ from wordsight.build.learning import learn
 from wordsight.build.options import BuildOptions
 from wordsight.bundle import Draft
 from wordsight.bundle.collection import read_collection
-from wordsight.retrieval.indexing import write_index, write_lookup, write_typicality
+from wordsight.retrieval.indexing import (
+    write_calibration,
+    write_index,
+    write_lookup,
+    write_typicality,
+)
 from wordsight.settings import Settings
 from wordsight.text.encoders import TextEncoders
 
@@ -39,6 +44,8 @@ def fit(
     ):
         draft.fields["build"] = history | {"since_fit": since}
         if len(old) == len(kept) == count:
+            if not draft.calibration:
+                write_calibration(draft, gallery.features, gallery.members(), base.space)
             return
         space, indexed = base.space, len(kept)
     else:
@@ -47,7 +54,9 @@ def fit(
         draft.fields["build"] = {"fitted_on": count, "since_fit": 0}
     write_index(draft, gallery.features, space, indexed=indexed)
     write_lookup(draft, gallery.ids)
-    write_typicality(draft, gallery.features, gallery.members(), space)
+    members = gallery.members()
+    write_typicality(draft, gallery.features, members, space)
+    write_calibration(draft, gallery.features, members, space)
 
 
 def _labels(files: list[File], kept: set[str]) -> dict[str, set[str]]:

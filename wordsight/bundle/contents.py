@@ -49,6 +49,7 @@ class Contents(Files):
     typical_pictures = ArraySlot("retrieval/typical")
     sorted_ids = ArraySlot("retrieval/ids")
     sorted_id_rows = ArraySlot("retrieval/rows")
+    calibration = ArraysSlot("retrieval/calibration/")  # empty until a format 1 bundle is rebuilt
 
     weights = ArraysSlot("mapping/weights/")
     words = TableSlot("experience/words")

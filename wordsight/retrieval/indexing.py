@@ -6,8 +6,10 @@ from typing import Any
 import faiss
 import numpy as np
 
+from wordsight import wordnet
 from wordsight.bundle import Draft
-from wordsight.retrieval.index import Rows, coarse_index, picture_rows, query_rows, search
+from wordsight.retrieval import confidence
+from wordsight.retrieval.index import Rows, coarse_index, extended, picture_rows, query_rows, search
 from wordsight.retrieval.prototypes import by_typicality
 from wordsight.vectors.arrays import Array
 from wordsight.vectors.space import Space
@@ -55,6 +57,28 @@ def write_typicality(
     if (prototypes := draft.prototypes) is not None:
         groups = [members[concept] for concept in draft.prototype_concepts["concept"].to_pylist()]
         draft.typical_pictures = by_typicality(features, groups, prototypes, space).astype(np.int32)
+
+
+def write_calibration(
+    draft: Draft, features: Features, members: Mapping[str, Rows], space: Space
+) -> None:
+    """Store what matches get their confidence from. The lookup must be written first."""
+    if (prototypes := draft.prototypes) is None:
+        # Ids are hashes, so the lowest are a random sample that added pictures hardly change.
+        sample = picture_rows(features[draft.sorted_id_rows[: confidence.SAMPLE]], space)
+    else:
+        some = np.random.default_rng(0).permutation(prototypes)[: confidence.SAMPLE]
+        sample = extended(some, np.zeros(len(some), dtype=np.float32))
+    size = len(features if prototypes is None else prototypes)
+    keys = [confidence.label_keys(wordnet.names(each), rows) for each, rows in members.items()]
+    draft.calibration = {
+        "sample": sample,
+        "baseline": np.array(confidence.Baseline.measure(sample, size, space)[1:]),
+        "coefficients": np.array(
+            confidence.WITH_JOINT_MODEL if draft.joint else confidence.WITHOUT_JOINT_MODEL
+        ),
+        "labelled": np.unique(np.concatenate([np.empty(0, np.uint64), *keys], axis=None)),
+    }
 
 
 def _write(index: Any, path: Any) -> None:

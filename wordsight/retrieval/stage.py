@@ -13,7 +13,8 @@ from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Outcome, WordsightError
 from wordsight.requests import Search
 from wordsight.retrieval.assignment import best_assignment
-from wordsight.retrieval.catalogue import Catalogue, Selection
+from wordsight.retrieval.catalogue import Catalogue
+from wordsight.retrieval.confidence import Calibration
 from wordsight.retrieval.gpu import on_gpu
 from wordsight.retrieval.index import Index, picture_rows, query_rows
 from wordsight.retrieval.prototypes import Prototypes
@@ -44,6 +45,7 @@ class Retriever(RetrievalStage):
     def __init__(self, version: Version, settings: Settings) -> None:
         self._space = version.space
         self._catalogue, self._pins = Catalogue(version), pins_by_text(version.removed)
+        self._calibration = Calibration(version) if version.calibration else None
         device = choose_device(settings)
         index = Index(version.index_path)
         self._for_pictures: Searcher = on_gpu(index, device) if device.is_cuda else index
@@ -119,14 +121,17 @@ class Retriever(RetrievalStage):
         found: dict[int, Outcome[Found]] = {}
         for kind, numbers in of_kind.items():
             vectors = np.stack([probes[number][0] for number in numbers])
+            texts = [Probe(*probes[number]).text for number in numbers]
             try:
-                answers = self._find_kind(vectors, kind, depth or kind.search.k, list(taken))
+                answers = self._find_kind(vectors, texts, kind, depth or kind.search.k, list(taken))
                 found.update(zip(numbers, answers, strict=True))
             except InvalidInput as error:
                 found.update(dict.fromkeys(numbers, error))
         return [found[number] for number in range(len(probes))]
 
-    def _find_kind(self, vectors: Array, kind: Kind, k: int, taken: list[int]) -> list[Found]:
+    def _find_kind(
+        self, vectors: Array, texts: list[str | None], kind: Kind, k: int, taken: list[int]
+    ) -> list[Found]:
         catalogue, options = self._catalogue, kind.search
         selection = catalogue.select(options.labels, options.path_prefix)
         queries = query_rows(vectors, self._space, predicted=kind.predicted)
@@ -145,20 +150,16 @@ class Retriever(RetrievalStage):
             rankings = rank_one_per_label(searcher, queries, k, others, labels)
         else:
             rankings = rank(searcher, queries, k, others)
-        rankings = self._with_confidence(queries, rankings, kind, selection)
+        if kind.predicted and self._calibration:
+            rankings = self._calibration(queries, texts, rankings)
+        elif options.min_confidence is not None:
+            raise InvalidInput("This bundle gives no confidence yet. Build it again to add that.")
         if (least := options.min_score) is not None:
             rankings = [[hit for hit in hits if hit.score >= least] for hits in rankings]
         if (sure := options.min_confidence) is not None:
             rankings = [[hit for hit in hits if (hit.confidence or 0) >= sure] for hits in rankings]
         pins = [None] * len(queries) if pinned is None else self._pinned(queries, pinned)
         return [Found(pin, hits, others.copies) for pin, hits in zip(pins, rankings, strict=True)]
-
-    def _with_confidence(
-        self, queries: Array, rankings: list[Ranking], kind: Kind, selection: Selection
-    ) -> list[Ranking]:
-        if kind.search.min_confidence is not None:
-            raise InvalidInput("This bundle gives no confidence yet. Build it again to add that.")
-        return rankings
 
     def _pinned(self, queries: Array, row: int) -> Sequence[Hit | None]:
         """The picture as a certain match for each query, with the score that it would get."""

@@ -1,0 +1,99 @@
+"""A match's confidence: the chance that its picture shows what was asked.
+
+It is a logistic function of the match's score, measured against a `Baseline` that the build stores.
+For one query it rises with the score, so it needs no other match and no further search.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordsight.bundle import Version
+from wordsight.retrieval.index import Rows
+from wordsight.retrieval.ranking import Hit, Ranking
+from wordsight.vectors.arrays import Array
+from wordsight.vectors.space import Space
+from wordsight.vectors.words import word_hashes
+
+# One for each column of `Baseline.evidence`. `python -m benchmarks.confidence fit` makes them.
+WITH_JOINT_MODEL = (-6.584, 10.687, -1.225, -0.469, 0.0)
+WITHOUT_JOINT_MODEL = (-4.464, 4.314, -1.791, -0.361, 4.541)
+SAMPLE = 256
+# A query's scores on the sample are padded with this many ordinary ones, to steady a tiny gallery.
+PADDING = 10
+# A query that scores high on every picture is discounted, but only up to this median height.
+# Beyond it, the likelier cause is that most of the gallery shows what was asked.
+HIGHEST_MEDIAN = 0.5
+# The range of gallery sizes that the coefficients were fitted for. Others count as the nearer end.
+SMALLEST, LARGEST = 30, 1_000
+
+
+class Baseline(NamedTuple):
+    """How a gallery's pictures score for queries that mostly do not ask for them."""
+
+    sample: Array  # (n_sample, d_index): some of the rows that words are scored against
+    mean: float  # of their scores for the space's sample queries
+    spread: float  # the standard deviation of one picture's scores for those queries
+    size: float  # how many rows there are in all
+
+    @classmethod
+    def measure(cls, sample: Array, size: int, space: Space) -> Self:
+        hubs = space.hubs
+        assert hubs is not None
+        scores = sample[:, space.width - hubs.shape[1] : space.width] @ hubs.T
+        scores += sample[:, [space.width]]
+        # A map that learnt only a few words says little, however alike their scores are.
+        variance = scores.var(axis=1).mean() + len(hubs) ** -2.0
+        return cls(sample, float(scores.mean()), float(variance**0.5), size)
+
+    def evidence(self, queries: Array, scores: Array) -> Array:
+        """Query rows and their matches' scores: (n, d_index), (n, k) → (n, k, n_coefficients).
+
+        A score's height is how many spreads it lies above the mean.
+        """
+        sampled = np.zeros((len(queries), len(self.sample) + PADDING), dtype=np.float32)
+        sampled[:, PADDING:] = queries @ self.sample.T - self.mean
+        sampled.sort(axis=1)
+        median_height = sampled[:, [sampled.shape[1] // 2]] / self.spread
+        columns = np.ones((*scores.shape, 5))
+        columns[..., 1] = np.arcsinh((scores - self.mean) / self.spread / 4)
+        columns[..., 2] = np.minimum(median_height, HIGHEST_MEDIAN)
+        columns[..., 3] = np.log(min(max(self.size, SMALLEST), LARGEST))
+        columns[..., 4] = scores - self.mean
+        return columns
+
+
+def label_keys(names: Iterable[str], rows: Rows) -> NDArray[np.uint64]:
+    """A number for each pair of a name and a picture: (n,), (k,) or (n, k) → (n, k)."""
+    return word_hashes(names)[:, None] + rows.astype(np.uint64)
+
+
+class Calibration:
+    """Gives rankings their confidence, from what the bundle stores."""
+
+    def __init__(self, version: Version) -> None:
+        stored = version.calibration
+        self._baseline = Baseline(stored["sample"], *stored["baseline"].tolist())
+        self._coefficients, self._labelled = stored["coefficients"], stored["labelled"]
+
+    def __call__(
+        self, queries: Array, texts: Sequence[str | None], rankings: list[Ranking]
+    ) -> list[Ranking]:
+        """A picture is certain for its own label, unless a doubtful one ranks above it."""
+        rows = np.zeros((len(rankings), max(map(len, rankings))), dtype=np.int64)
+        scores = np.zeros(rows.shape, dtype=np.float32)
+        for number, hits in enumerate(rankings):
+            rows[number, : len(hits)] = [hit.row for hit in hits]
+            scores[number, : len(hits)] = [hit.score for hit in hits]
+        logits = self._baseline.evidence(queries, scores) @ self._coefficients
+        chances = 1 / (1 + np.exp(-logits))
+        if len(labelled := self._labelled):
+            keys = label_keys((text or "" for text in texts), rows)
+            chances[labelled.take(labelled.searchsorted(keys), mode="clip") == keys] = 1
+        falling = np.minimum.accumulate(chances, axis=1).round(3).tolist()
+        return [
+            [Hit(hit.row, hit.score, chance) for hit, chance in zip(hits, line, strict=False)]
+            for hits, line in zip(rankings, falling, strict=True)
+        ]
