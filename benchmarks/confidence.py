@@ -55,7 +55,8 @@ class Encoders:
     def __init__(self, work: Path) -> None:
         self._work, settings = work, Settings()
         self._vision = load_encoder(DEFAULT_VISION, settings, DEFAULT_JOINT)
-        assert (joint := self._vision.joint)
+        joint = self._vision.joint
+        assert joint
         self._text = TextEncoders.create([DEFAULT_TEXT], None, settings)
         self._joint = JointTextEncoder(joint.name, settings, joint.revision)
         self.head, self.width = self._vision.head(), self._vision.spec.width
@@ -254,9 +255,8 @@ def check(data: Path, work: Path) -> None:
     for name, (chance, right) in found.items():
         error = np.abs(np.bincount(_bins(chance, 10), chance - right)).sum() / len(right)
         sure, auroc = right[chance >= 0.8], roc_auc_score(right, chance)
-        print(
-            f"| {name} | {len(right)} | {auroc:.3f} | {error:.3f} | {sure.sum():.0f} of {len(sure)} |"
-        )
+        figures = f"{auroc:.3f} | {error:.3f} | {sure.sum():.0f} of {len(sure)}"
+        print(f"| {name} | {len(right):,} | {figures} |")
         bins = _bins(chance, 10 if len(right) > 500 else 5)
         curve = [(chance[bins == n].mean(), right[bins == n].mean()) for n in np.unique(bins)]
         axes.plot(*np.transpose(curve), "o-", label=f"{name} ({len(right):,} queries)")

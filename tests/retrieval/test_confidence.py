@@ -10,7 +10,6 @@ from tests.bundle.test_format_1 import FIXTURE
 from tests.galleries import matches, write
 from tests.mapping.worlds import make_model, pictures_of, random_vectors
 from wordsight.bundle import Bundle
-from wordsight.errors import InvalidInput
 from wordsight.jobs import score_table
 from wordsight.requests import Picture
 from wordsight.retrieval import indexing
@@ -86,8 +85,8 @@ def test_an_added_picture_is_certain_for_its_label(gallery, folder, tmp_path):
 def test_a_format_1_bundle_has_none():
     model = wordsight.load(FIXTURE)
     assert confidences(model, "puppy", k=1) == [None]
-    with pytest.raises(InvalidInput, match="Build it again"):
-        model.predict("puppy", min_confidence=0.5)
+    (refused,) = model.predict("puppy", min_confidence=0.5).results
+    assert "Build it again" in refused.error.message
 
 
 def test_a_build_that_changes_nothing_else_adds_it(gallery, folder, photos, settings):

@@ -81,7 +81,7 @@ class Calibration:
     def __call__(
         self, queries: Array, texts: Sequence[str | None], rankings: list[Ranking]
     ) -> list[Ranking]:
-        """A picture is certain for its own label, unless a doubtful one ranks above it."""
+        """A picture is certain for its own label, even where a doubtful one ranks above it."""
         rows = np.zeros((len(rankings), max(map(len, rankings))), dtype=np.int64)
         scores = np.zeros(rows.shape, dtype=np.float32)
         for number, hits in enumerate(rankings):
@@ -92,8 +92,7 @@ class Calibration:
         if len(labelled := self._labelled):
             keys = label_keys((text or "" for text in texts), rows)
             chances[labelled.take(labelled.searchsorted(keys), mode="clip") == keys] = 1
-        falling = np.minimum.accumulate(chances, axis=1).round(3).tolist()
         return [
             [Hit(hit.row, hit.score, chance) for hit, chance in zip(hits, line, strict=False)]
-            for hits, line in zip(rankings, falling, strict=True)
+            for hits, line in zip(rankings, chances.round(3).tolist(), strict=True)
         ]
