@@ -17,12 +17,12 @@ FORMAT_1 = Path(__file__).parent / "bundle" / "format-1"
 @pytest.mark.parametrize("old", [False, True])
 def test_predict_says_why_and_gives_nothing_to_search_with(model, old):
     model = wordsight.load(FORMAT_1) if old else model
-    held, usual = model.predict(["Terrorists", "black dog"], explain=True, vectors=True).results
+    held, usual = model.predict(["Terrorists", "puppy"], explain=True, vectors=True).results
     assert (held.matches, held.explanation, held.vector, held.error) == ([], None, None, None)
     assert held.withheld and usual.matches and usual.withheld is None
-    assert model.predict(terms={"terrorist": 1, "dog": 1}).results[0].withheld
-    assert model.predict(terms={"terrorist": -1, "dog": 1}).results[0].matches
-    assert model.predict(["terrorist", "dog"], distinct=True).results[0].withheld
+    assert model.predict(terms={"terrorist": 1, "puppy": 1}).results[0].withheld
+    assert model.predict(terms={"terrorist": -1, "puppy": 1}).results[0].matches
+    assert model.predict(["terrorist", "puppy"], distinct=True).results[0].withheld
 
 
 def test_fit_score_and_the_command_withhold_too(model, bundle, pictures, tmp_path):

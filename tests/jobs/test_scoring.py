@@ -36,7 +36,18 @@ def scored(bundle, tmp_path):
 def test_words_get_the_librarys_matches_in_order(scored, model):
     words = ["dog", "null", "NA", "nan", "true", "dog"]
     summary, rows = scored("Word;n\n" + "".join(f"{w};00{n}\n" for n, w in enumerate(words)), k=2)
-    assert list(rows[0]) == ["Word", "n", "rank", "id", "path", "score", "label", "error"]
+    assert list(rows[0]) == [
+        "Word",
+        "n",
+        "rank",
+        "id",
+        "path",
+        "score",
+        "confidence",
+        "label",
+        "withheld",
+        "error",
+    ]
     expected = [
         (result.text, f"00{n}", rank, match.id, match.path, Close(match.score))
         for n, result in enumerate(model.predict(words, k=2).results)

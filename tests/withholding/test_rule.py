@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 from importlib import resources
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -129,3 +130,11 @@ def test_few_ordinary_words_and_captions_are_withheld(name, column, limit):
 def test_the_rule_imports_nothing_heavy():
     code = "import sys, wordsight.withholding; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_texts_written_after_the_rule_are_withheld():
+    lines = Path(__file__).with_name("unseen.txt").read_text(encoding="utf-8").splitlines()
+    texts = [text for line in lines if not line.startswith("#") for text in line.split("|")]
+    rule = Withholding()
+    assert len(texts) == 200
+    assert [text for text in texts if not rule.reason(text)] == ["clandestin", "traînée"]

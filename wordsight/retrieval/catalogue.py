@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from wordsight import wordnet
 from wordsight.bundle import Version
 from wordsight.bundle.parts import part_features
 from wordsight.errors import NotFound, Outcome
@@ -101,6 +102,8 @@ class Catalogue:
     def _describe(self, file: int) -> dict[str, Any]:
         """A `Match`, less its score."""
         picture_id, path, label, extra = (column[file].as_py() for column in self._columns)
+        if label == "unnamed":  # format 1 stored this for a few WordNet ids
+            label = wordnet.shown_name(self._files["concept"][file].as_py())
         return {
             "id": picture_id,
             "path": path,
