@@ -18,7 +18,7 @@ from wordsight.vectors.space import Space
 from wordsight.vectors.words import word_hashes
 
 # One for each column of `Baseline.evidence`. `python -m benchmarks.confidence fit` makes them.
-WITH_JOINT_MODEL = (-6.584, 10.687, -1.225, -0.469, 0.0)
+WITH_JOINT_MODEL = (-6.597, 10.667, -1.233, -0.464, 0.0)
 WITHOUT_JOINT_MODEL = (-4.464, 4.314, -1.791, -0.361, 4.541)
 SAMPLE = 256
 # A query's scores on the sample are padded with this many ordinary ones, to steady a tiny gallery.
@@ -57,7 +57,7 @@ class Baseline(NamedTuple):
         sampled[:, PADDING:] = queries @ self.sample.T - self.mean
         sampled.sort(axis=1)
         median_height = sampled[:, [sampled.shape[1] // 2]] / self.spread
-        columns = np.ones((*scores.shape, 5))
+        columns = np.ones((*scores.shape, 5), dtype=np.float32)
         columns[..., 1] = np.arcsinh((scores - self.mean) / self.spread / 4)
         columns[..., 2] = np.minimum(median_height, HIGHEST_MEDIAN)
         columns[..., 3] = np.log(min(max(self.size, SMALLEST), LARGEST))
