@@ -19,8 +19,8 @@ HEAD_NEIGHBOURS, LABEL_NEIGHBOURS = 48, 24
 # Head rows separate concepts, but say little about which of them look alike. A smooth linear map
 # of the word, the gist, is added with this weight to restore that.
 GIST = 0.5
-# The labels' extra weight is the gain × exp(−the cosine distance to the nearest label / the width).
-LABEL_GAIN, LABEL_WIDTH = 30.0, 0.02
+# Within this cosine distance of one of the gallery's labels, the labels outweigh the head.
+LABEL_WIDTH, LABEL_GAIN = 0.02, 30.0
 # Words at a time. Their scores and neighbours stay in the cache, and memory stays bounded.
 CPU_CHUNK, GPU_CHUNK = 32, 2048
 
@@ -28,7 +28,11 @@ CPU_CHUNK, GPU_CHUNK = 32, 2048
 class Guess(NamedTuple):
     vectors: Array  # (n, d_space), of length 1
     sureness: Array  # (n,): about 1 for a word of the experience, and less for a remote one
-    label_weight: Array  # (n,): large for one of the gallery's own labels, and falling to 0
+
+
+def chunks(words: Array, device: Device) -> list[Array]:
+    size = GPU_CHUNK if device.is_cuda else CPU_CHUNK
+    return [words[start : start + size] for start in range(0, len(words), size)]
 
 
 class Blend(Recipe, name="blend"):
@@ -55,16 +59,9 @@ class Blend(Recipe, name="blend"):
         return Fitted(space, weights, experience, facts)
 
     def __init__(
-        self,
-        weights: Mapping[str, Any],
-        words: Array,
-        widths: Sequence[int],
-        device: Device,
-        label_gain: float = LABEL_GAIN,
-        label_width: float = LABEL_WIDTH,
+        self, weights: Mapping[str, Any], words: Array, widths: Sequence[int], device: Device
     ) -> None:
         self._widths = widths
-        self._label_gain, self._label_width = label_gain, label_width
         self._device = device
         keys = device.put(words)
 
@@ -87,9 +84,7 @@ class Blend(Recipe, name="blend"):
         return self.guess(language).vectors
 
     def guess(self, language: Array) -> Guess:
-        words = balanced(language, self._widths)
-        size = GPU_CHUNK if self._device.is_cuda else CPU_CHUNK
-        parts = [self._mix(words[start : start + size]) for start in range(0, len(words), size)]
+        parts = map(self._mix, chunks(balanced(language, self._widths), self._device))
         return Guess(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _from_head(self, words: Array) -> Array:
@@ -115,10 +110,10 @@ class Blend(Recipe, name="blend"):
         by_labels, own = by_head, np.zeros(len(words), dtype=np.float32)
         if self._labels:
             by_labels, nearest = self._labels(self._device.put(words))
-            own = self._label_gain * np.exp(((nearest - 1) / self._label_width).clip(-25, 0))
+            own = LABEL_GAIN * np.exp((nearest.clip(0.5, 1) - 1) / LABEL_WIDTH)
         assert by_labels is not None
         if by_head is None:
             by_head = by_labels
         share = self._head_share
         mixed = share * by_head + (1 - share + own[:, None]) * by_labels
-        return Guess(unit(mixed), np.linalg.norm(by_head, axis=1), own)
+        return Guess(unit(mixed), np.linalg.norm(by_head, axis=1))

@@ -14,16 +14,16 @@ from wordsight.devices import Device
 from wordsight.errors import InvalidInput
 from wordsight.mapping.material import Material
 from wordsight.mapping.recipes.base import Fitted, Recipe
-from wordsight.mapping.recipes.blend import LABEL_GAIN, LABEL_WIDTH, Blend
+from wordsight.mapping.recipes.blend import Blend
+from wordsight.mapping.recipes.lift import Lift, fit_lift
 from wordsight.vectors.arrays import Array, unit
+from wordsight.vectors.words import balanced
 
 # A picture's hubness is this weight × its mean cosine to that many nearest reference texts.
 HUB_WEIGHT, HUB_NEIGHBOURS = 0.8, 100
 # The length of blend's part of a picture's vector, in standard deviations of the joint model's
 # cosines, so that another joint model gets the same balance.
 BLEND_SCALE = 6.0
-# Blend's label gain and width for a gallery with one picture to a label.
-LONE_LABEL_GAIN, LONE_LABEL_WIDTH = 2.5, 0.13
 PICTURE_SAMPLE, PROBE_SAMPLE = 2_000, 256
 _CHUNK = 256
 
@@ -38,8 +38,6 @@ class Constants(NamedTuple):
     blend_weight: float = 1.2
     # The reference texts' median squared distance from their neighbours' mean.
     typical_distance: float = 1.0
-    label_gain: float = LABEL_GAIN
-    label_width: float = LABEL_WIDTH
 
 
 class Joint(Recipe, name="joint"):
@@ -51,7 +49,7 @@ class Joint(Recipe, name="joint"):
             raise InvalidInput("This bundle has no joint model. Build it with --recipe joint.")
         blend = Blend.learn(material, held_out)
         texts, reference = joint.reference()
-        constants = _for_labels(material)
+        constants = Constants()
         local = _local_means(reference, reference, constants)
         typical = float(np.median(((reference - local) ** 2).sum(axis=1)))
         constants = constants._replace(typical_distance=typical)
@@ -59,56 +57,46 @@ class Joint(Recipe, name="joint"):
 
         hubs = _centred(reference, local, reference.mean(axis=0), constants)
         pictures = unit(joint.features[material.sample(len(joint.features), PICTURE_SAMPLE)])
-        rows = material.sample(len(texts), PROBE_SAMPLE)
-        recipe = cls(weights, blend.experience.language, material.widths, Device())
         space = replace(
             blend.space,
             scale_beside_joint=BLEND_SCALE * float((pictures @ hubs.T).std(axis=1).mean()),
             hubs=hubs,
             hub_weight=HUB_WEIGHT,
             hub_neighbours=HUB_NEIGHBOURS,
-            probes=recipe(np.hstack([material.embed([texts[n] for n in rows]), reference[rows]])),
         )
+        weights |= fit_lift(material, blend.experience, space)
+        recipe = cls(weights, blend.experience.language, material.widths, Device())
+        rows = material.sample(len(texts), PROBE_SAMPLE)
+        probes = recipe(np.hstack([material.embed([texts[n] for n in rows]), reference[rows]]))
         facts = blend.facts | {"logit_scale": round(joint.logit_scale, 2)}
-        return Fitted(space, weights, blend.experience, facts)
+        return Fitted(replace(space, probes=probes), weights, blend.experience, facts)
 
     def __init__(
         self, weights: Mapping[str, Array], words: Array, widths: Sequence[int], device: Device
     ) -> None:
-        self._constants = constants = Constants(*weights["constants"].tolist())
-        self._blend = Blend(
-            weights, words, widths, device, constants.label_gain, constants.label_width
-        )
-        self._split = sum(widths)
+        self._blend = Blend(weights, words, widths, device)
+        self._lift = Lift(weights, words, device) if Lift.is_in(weights) else None
+        self._widths, self._split = widths, sum(widths)
         self._reference = weights["reference"]
         self._mean = self._reference.mean(axis=0)
+        self._constants = Constants(*weights["constants"].tolist())
 
     def __call__(self, language: Array) -> Array:
         constants, texts = self._constants, unit(language[:, self._split :])
         local = _local_means(texts, self._reference, constants)
         # Everyday words lie near the reference texts. Blend knows them less well than rare names.
         specific = (((texts - local) ** 2).sum(axis=1) / constants.typical_distance).clip(max=1)
-        guess = self._blend.guess(language[:, : self._split])
+        words = language[:, : self._split]
+        guess, known = self._blend.guess(words), words.any(axis=1, keepdims=True)
         weight = constants.blend_weight * (guess.sureness.clip(max=1) * specific) ** 2
-        weight = (weight + guess.label_weight) * language[:, : self._split].any(axis=1)
         centred = _centred(texts, local, self._mean, constants)
-        return unit(np.hstack([weight[:, None] * guess.vectors, centred]))
-
-
-def _for_labels(material: Material) -> Constants:
-    """The fewer pictures a label has, the more gently it pulls, and from the farther away.
-
-    A label of one picture needs only to put it first, and the text should rank the other pictures.
-    It also describes that picture closely, so "to run" can follow "run". A label of many pictures
-    must lift them all, and cannot tell which of them is "a sleeping dog".
-    """
-    if not material.members:
-        return Constants()
-    size = float(np.mean([len(pictures) for pictures in material.members.values()]))
-    return Constants(
-        label_gain=min(LABEL_GAIN, LONE_LABEL_GAIN * size),
-        label_width=max(LABEL_WIDTH, LONE_LABEL_WIDTH / size),
-    )
+        predicted = np.hstack([known * weight[:, None] * guess.vectors, centred])
+        if self._lift:
+            lifts, nearness = self._lift(balanced(words, self._widths))
+            # Blend's guess for a label would favour whatever looks like that label's pictures.
+            predicted[:, : guess.vectors.shape[1]] *= 1 - nearness[:, None]
+            predicted += known * lifts
+        return unit(predicted)
 
 
 def _local_means(texts: Array, reference: Array, constants: Constants) -> Array:
