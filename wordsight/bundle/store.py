@@ -1,6 +1,7 @@
 """A bundle: its versions, its pointer and its list of removals."""
 
 import logging
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -78,7 +79,7 @@ class Bundle:
 
     def mend(self) -> None:
         """Restore what can be restored without a build. Every write starts with this."""
-        if not self.location.is_url:
+        if not self.location.is_url and os.access(self.root, os.W_OK):
             with self._holding_pointer():
                 pass
 

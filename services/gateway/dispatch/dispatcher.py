@@ -23,6 +23,8 @@ from .versions import Served, Versions
 
 # How a failed item's JSON starts: `error` is the first field, and is left out when there is none.
 FAILED = b'{"error"'
+# A text costs a joint model several times more, so its batches and queues hold fewer.
+JOINT_TEXT_COST = 6
 
 
 class Answer(NamedTuple):
@@ -92,7 +94,7 @@ class Dispatcher:
                 for stage in {operation.work(query)[0] for query in queries[place:]}:
                     self._batcher(operation, stage).admit()
                 admitted = True
-            stage, work = operation.work(queries[place])
+            stage, work = _work(operation, queries[place], served)
             work += 0 if share else options_cost(request)
             batcher = self._batcher(operation, stage)
             share[place] = batcher, Job(key, queries[place], work, served)
@@ -135,7 +137,7 @@ class Dispatcher:
 
     async def _ask_as_one(self, queries: Sequence[Any], served: Served) -> list[bytes]:
         """A list whose answers depend on each other is one job, with a line for each answer."""
-        stage, work = DISTINCT.work(queries)
+        stage, work = _work(DISTINCT, queries, served)
         batcher, lines = self._batcher(DISTINCT, stage), list[bytes]()
         batcher.admit()
         (key,) = self._cache.keys(served.stamp, DISTINCT.name, [queries])
@@ -187,6 +189,13 @@ class Dispatcher:
             if not answer.startswith(FAILED):
                 self._cache.keep(key, answer)
         return [answers[key] for key in keys]
+
+
+def _work(operation: Operation, query: Any, served: Served) -> tuple[str, float]:
+    stage, cost = operation.work(query)
+    return stage, cost * (
+        JOINT_TEXT_COST if stage == "text" and served.pipeline.version.joint else 1
+    )
 
 
 def _as_bytes(result: Item | list[Item] | WordsightError | bytes) -> bytes:

@@ -140,7 +140,7 @@ SEARCH = Operation(
 # A predict request with `distinct`. Its words cannot be split among batches, so it has a queue and,
 # through its cost, a deadline of its own.
 DISTINCT = replace(
-    PREDICT, name="predict_lists", work=lambda words: ("text", 4 * sum(_word(w)[1] for w in words))
+    PREDICT, name="predict_lists", work=lambda words: ("text", 2 * sum(_word(w)[1] for w in words))
 )
 OPERATIONS = (PREDICT, SIMILAR, LABEL, SCORE, EMBED_TEXT, EMBED_IMAGE, MAP, SEARCH)
 
