@@ -21,7 +21,7 @@ LIFT = 0.35
 # The lift falls as exp(−the cosine distance to the nearest label / a width). A label of one picture
 # describes it closely, so it has this width, and "to run" follows "run". A label of many pictures
 # cannot tell which of them is "a sleeping dog", so the width is divided by the pictures per label.
-LONE_LABEL_WIDTH = 0.13
+LONE_LABEL_WIDTH = 0.2
 # The share of the pictures' mean variance that is added in every direction.
 SHRINKAGE = 0.5
 # Keeps a detector short when nothing sets its label's pictures apart, as when it names them all.
