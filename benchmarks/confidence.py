@@ -214,7 +214,7 @@ def fit(data: Path, work: Path, encoders: Encoders) -> None:
     for title, joint in (("WITH_JOINT_MODEL", True), ("WITHOUT_JOINT_MODEL", False)):
         own = [each[2:] for each in found if (each[1] == "joint") == joint]
         evidence, right, weights = (
-            np.concatenate([np.concatenate(part) for part in parts])
+            np.concatenate([np.concatenate(part) for part in parts], dtype=np.float64)
             for parts in zip(*own, strict=True)
         )
         # A joint model's scores all have one spread, so leave out the column that is in its units.
