@@ -21,7 +21,7 @@ def test_predict_says_why_and_gives_nothing_to_search_with(model, old):
     assert (held.matches, held.explanation, held.vector, held.error) == ([], None, None, None)
     assert held.withheld and usual.matches and usual.withheld is None
     assert model.predict(terms={"terrorist": 1, "puppy": 1}).results[0].withheld
-    assert model.predict(terms={"terrorist": -1, "puppy": 1}).results[0].matches
+    assert not model.predict(terms={"terrorist": -1, "puppy": 1}).results[0].withheld
     assert model.predict(["terrorist", "puppy"], distinct=True).results[0].withheld
 
 

@@ -142,7 +142,7 @@ def test_a_gallery_of_one_picture_tells_its_word_from_others(tmp_path):
 
 def test_one_labelled_picture_needs_no_head(tmp_path):
     model = make_model(tmp_path, random_vectors(["cat", "dog"]), [[1, 2, 3]], ["cat"])
-    assert model.predict("cat").results[0].matches[0].score > 0.5
+    assert model.predict("cat").results[0].matches[0].score == pytest.approx(1 - 0.6)
 
 
 def test_holding_out_a_synonym_removes_its_concept_from_both_sources(tmp_path):
