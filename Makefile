@@ -12,9 +12,9 @@ run: $(VENV)/.core  ## Install, build the starter gallery, and serve it
 	$(BIN)/wordsight serve --redis auto --example justice --example freedom --example luck
 
 test: $(VENV)/.dev  ## Run the tests, except the slow ones
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest -m "not slow" --numprocesses 2 --dist loadgroup $(ARGS)
 
-test-slow: $(VENV)/.dev  ## Run only the chaos, cluster and Kubernetes tests
+test-slow: $(VENV)/.dev  ## Run only the slow tests: chaos, clusters, Kubernetes, whole servers
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 test-all: $(VENV)/.dev  ## Run every test

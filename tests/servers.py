@@ -10,10 +10,16 @@ from harness.servers import RedisServer, running_server
 from tests.needs import program
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Run the modules that use a shared server last, as an idle server slows the other tests."""
+    """Keep each module in one process, and all that use a shared server in the same one.
+
+    In a single process those run last, as an idle server slows the other tests.
+    """
     late = {item.path for item in items if {"server", "guarded_server"} & set(item.fixturenames)}
     items.sort(key=lambda item: item.path in late)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("servers" if item.path in late else item.path.stem))
 
 
 @contextmanager

@@ -32,9 +32,8 @@ def test_json_is_the_librarys_answer_and_a_failed_item_sets_the_exit_code(bundle
     good, bad = json.loads(done.stdout)["results"]
     assert set(good) == {"text", "seen", "matches"} and set(bad) == {"text", "error"}
     expected = model.predict("jealousy").results[0].matches
-    assert good["matches"] == [
-        {"id": m.id, "path": m.path, "label": m.label, "score": Close(m.score)} for m in expected
-    ]
+    assert set(good["matches"][0]) == {"id", "path", "label", "score", "confidence"}
+    assert good["matches"] == Close([match.model_dump() for match in expected])
 
 
 def test_text_stays_text_and_a_sheet_is_drawn(bundle, tmp_path):

@@ -59,7 +59,7 @@ def test_a_recipe_that_cannot_be_learnt_is_a_note_unless_it_was_asked_for(world)
     assert ["--min-pictures" in note for note in found.notes] == [True, True]
     with pytest.raises(InvalidInput, match="--min-pictures"):
         evaluate(world, recipes=["prototype"])
-    with pytest.raises(InvalidInput, match="least-squares, prototype"):
+    with pytest.raises(InvalidInput, match="least-squares, joint, prototype"):
         evaluate(world, recipes=["best"])
 
 

@@ -1,7 +1,7 @@
-from types import SimpleNamespace
-
 import numpy as np
-from wordsight.build.experience import embed_all
+
+from wordsight.build.embedding import embed_all
+from wordsight.bundle import EncoderSpec
 
 TEXTS = [str(number % 700) for number in range(1500)]
 
@@ -10,7 +10,7 @@ class Counting:
     widths = (1,)
 
     def __init__(self, revision):
-        self.specs = [SimpleNamespace(kind="static", revision=revision, width=1)]
+        self.specs = [EncoderSpec(kind="static", name="counting", revision=revision, width=1)]
         self.embedded = 0
 
     def embed(self, texts):
