@@ -14,7 +14,7 @@ run: $(VENV)/.core  ## Install, build the starter gallery, and serve it
 test: $(VENV)/.dev  ## Run the tests, except the slow ones
 	$(BIN)/python -m pytest -m "not slow" --numprocesses 2 --dist loadgroup $(ARGS)
 
-test-slow: $(VENV)/.dev  ## Run only the slow tests: chaos, clusters, Kubernetes, whole servers
+test-slow: $(VENV)/.dev  ## Run only the slow tests: chaos, clusters, Kubernetes and a few long ones
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 test-all: $(VENV)/.dev  ## Run every test

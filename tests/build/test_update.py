@@ -222,6 +222,7 @@ def two_chunks(tmp_path_factory):
 
 
 @pytest.mark.parametrize("verb", ["build", "add"])
+@pytest.mark.slow
 def test_after_a_kill_and_a_full_disk_the_old_version_opens_and_the_job_resumes(
     verb, store, two_chunks, tmp_path, settings, encoded
 ):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from urllib.parse import quote
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from wordsight_services.gateway.dispatch.versions import ServerInfo
@@ -28,6 +29,7 @@ def test_messages_have_the_fields_of_their_models():
         assert set(message.fields_by_name) == set(model.model_fields)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(server, tmp_path):
     checks = "not_a_server_error,content_type_conformance,response_schema_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]

@@ -72,6 +72,7 @@ def check_against_transformers(name, settings, texts, pictures, least):
 
 
 @pytest.mark.parametrize("name", [SIGLIP_2, SIGLIP])
+@pytest.mark.slow
 def test_a_siglip_in_8_bits_matches_transformers_in_any_batch(name, settings, samples):
     check_against_transformers(name, settings, TEXTS, samples, 0.99)
 
@@ -98,6 +99,7 @@ def test_the_networks_that_a_gpu_runs_match_transformers(kind, small, samples, t
     np.testing.assert_allclose(unit(features), pictures, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_short_texts_keep_their_differences_with_fewer_positions(settings):
     words = ["jealousy", "red bus", "Fahrrad", "猫", "running", "яблоко", "violin", "?", "sad cat"]
     encoder = JointTextEncoder(SIGLIP_2, settings)

@@ -74,6 +74,7 @@ def test_chromium_completes_the_experiment_offline_and_its_file_is_analysed(make
     assert set(tidy.participant) == {"'=A1"}
 
 
+@pytest.mark.slow
 def test_under_jatos_the_answers_are_submitted_and_markup_stays_text(make_study, page):
     study = make_study([MARKUP])
 
@@ -99,6 +100,7 @@ def test_under_jatos_the_answers_are_submitted_and_markup_stays_text(make_study,
     assert excluded.reason == "unfinished: 1 of 11 trials"
 
 
+@pytest.mark.slow
 def test_order_and_sides_follow_from_the_participants_id(make_study, page):
     study = make_study(WORDS)
     page.on("dialog", lambda dialog: dialog.accept())
