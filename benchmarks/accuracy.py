@@ -65,8 +65,10 @@ class Figures:
         name, text = list(self.texts.items())[-1]
         for short, vision in (("tiny-vit", DEFAULT_VISION), ("tiny-dino", SELF_SUPERVISED)):
             source = "tiny-imagenet-200x50.tar.gz"
-            model = self._bundle(short, name, source, text=text, labels="folders", vision=vision)
-            _evaluate(f"Tiny ImageNet, {vision}, {name}", model, StudyOptions(min_pictures=50))
+            model = self._bundle(
+                short, name, source, text=text, labels="folders", vision=vision, per_label=15
+            )
+            _evaluate(f"Tiny ImageNet, {vision}, {name}", model, StudyOptions(min_pictures=15))
 
     def abstract(self) -> None:
         model = self._bundle("photos", "default", "photos-1000")
