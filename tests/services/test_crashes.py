@@ -13,20 +13,19 @@ from harness.servers import running_server, wait_for
 
 pytestmark = pytest.mark.slow
 
-# The first chunk ends at once, and the second never.
+# Its only chunk says that it has begun, and never ends.
 JOB = """
 import pathlib, sys, time
-import pyarrow as pa
 from wordsight.cluster.chunks import run_chunks
 from wordsight.errors import Unavailable
 
-def work(seconds):
-    time.sleep(seconds)
-    return pa.table({"seconds": [seconds]})
+def work(sign):
+    sign.touch()
+    time.sleep(1000)
 
+folder = pathlib.Path(sys.argv[1])
 try:
-    for part in run_chunks(lambda: work, [0, 1000], pathlib.Path(sys.argv[1]), "local"):
-        print("working", flush=True)
+    list(run_chunks(lambda: work, [folder / "working"], folder, "local"))
 except Unavailable as error:
     sys.exit(str(error))
 """
@@ -76,8 +75,11 @@ def test_a_server_ends_with_its_ray_and_leaves_nothing(bundle, victim):
 def test_a_job_ends_with_its_ray_and_leaves_nothing(tmp_path, victim):
     with (tmp_path / "stderr").open("w") as stderr:
         command = [sys.executable, "-c", JOB, tmp_path]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as job:
-            assert b"working\n" in iter(job.stdout.readline, b"")
-            kill_and_see_all_go(job, victim)
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as job:
+            try:
+                wait_for((tmp_path / "working").exists, 120, "the chunk to begin")
+                kill_and_see_all_go(job, victim)
+            finally:
+                job.kill()
     printed = (tmp_path / "stderr").read_text()
     assert victim == "owner" or f"Ray's {victim} has died" in printed.splitlines()[-1], printed
