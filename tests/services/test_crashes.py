@@ -1,5 +1,6 @@
 """A private Ray, or the process that owns it, is killed. Nothing hangs and nothing is left."""
 
+import os
 import re
 import subprocess
 import sys
@@ -36,9 +37,9 @@ def kill_and_see_all_go(owner, victim):
     processes = psutil.Process(owner.pid).children(recursive=True)
     folders = set()
     for process in [psutil.Process(owner.pid), *processes]:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):  # processes and descriptors come and go
             places = [*process.cmdline(), process.cwd()]
-            places += [str(each.readlink()) for each in Path(f"/proc/{process.pid}/fd").iterdir()]
+            places += [os.path.realpath(each) for each in Path(f"/proc/{process.pid}/fd").glob("*")]
             folders.update(re.findall(r"/tmp/wordsight-[\w-]+", " ".join(places)))
     assert folders
 
