@@ -11,7 +11,7 @@ from tests.commands import wordsight as command
 from tests.galleries import flip, jpeg, matches, stored, write
 from wordsight.build.encoding import _Worker
 from wordsight.bundle import Draft
-from wordsight.errors import BadBundle, InvalidInput, OutOfMemory
+from wordsight.errors import BadBundle, InvalidInput, OutOfMemory, Unavailable
 
 
 @pytest.fixture
@@ -180,6 +180,11 @@ def test_prune_makes_room_before_it_needs_any(gallery, folder, photos, monkeypat
 
     monkeypatch.setattr(Draft, "put", put_on_a_full_disk)
     assert gallery.prune(keep=1).versions == 5
+    gallery.remove("dog/1.jpg")
+    capacity = used()
+    with pytest.raises(Unavailable, match="needs more room"):
+        gallery.prune(keep=1)
+    assert "dog/1.jpg" not in matches(folder)
 
 
 def test_a_build_replaces_no_file_that_a_server_may_have_mapped(gallery, folder, photos, tiny):

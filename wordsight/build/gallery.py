@@ -1,5 +1,6 @@
 """The library's writing face."""
 
+import errno
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from wordsight.bundle import Bundle, Version
 from wordsight.bundle.pins import Pin, pins_by_text
 from wordsight.bundle.store import Pruned
 from wordsight.bundle.upload import upload
-from wordsight.errors import InvalidInput
+from wordsight.errors import InvalidInput, Unavailable
 from wordsight.labelling.presets import DEFAULT_BETA, PresetName
 from wordsight.settings import read_settings
 
@@ -158,7 +159,16 @@ class Gallery:
         # Deleting comes first, since erasing needs room on the disk.
         pruned = self._bundle.delete_versions(keep)
         if keep == 1:
-            erase_removed(self._bundle, self._settings)
+            try:
+                erase_removed(self._bundle, self._settings)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise Unavailable(
+                    f"Old versions are deleted, freeing {pruned.size / 1e6:,.1f} MB, but erasing "
+                    "the removed pictures needs more room. They stay hidden. Free some, and prune "
+                    "again."
+                ) from None
             erased = self._bundle.delete_versions(keep)
             pruned = Pruned(pruned.versions + erased.versions, pruned.size + erased.size)
         return pruned
