@@ -140,7 +140,7 @@ class Gallery:
     def pins(self) -> list[Pin]:
         """Every pin and ban of a picture that the gallery has."""
         version = self._bundle.open()
-        ids = set(version.listed_files["id"].filter(version.present_files).to_pylist())
+        ids = set(version.present("id")["id"].to_pylist())
         return [p for pins in pins_by_text(version.removed).values() for p in pins if p.id in ids]
 
     def rollback(self) -> str:

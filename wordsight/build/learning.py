@@ -40,7 +40,8 @@ def gather(
     joint = None
     if spec := stored.joint:
         scale = JointModel(spec.name, settings, spec.revision).logit_scale
-        joint = JointMaterial(joint_features, partial(reference_vectors, spec, settings), scale)
+        reference = partial(reference_vectors, spec, text, settings.cache_dir)
+        joint = JointMaterial(joint_features, reference, scale)
     return Material(
         gallery._replace(features=features),
         joint,

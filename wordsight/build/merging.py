@@ -26,7 +26,7 @@ def appended(known: list[File], found: list[File]) -> list[File]:
             continue
         old = files[row]
         new = _overlaid(old, file)
-        if old.source == new.source or not _says_all_of(old, new):
+        if old.source == new.source or (old.labels, _columns(old)) != (new.labels, _columns(new)):
             files[row] = new
     return files
 
@@ -43,7 +43,7 @@ def mirrored(known: list[File], found: list[File], unreadable: Collection[str]) 
             kept += [old] if old.path in unreadable else []
             continue
         twins = [row for row in rows_of[old.id] if f"/{found[row].path}".endswith(f"/{old.path}")]
-        if any(_says_all_of(found[row], old, values=False) for row in twins):
+        if any(_is_as_fully_described(found[row], old) for row in twins):
             continue  # it has moved into the source, which loses none of its labels or columns
         if same := [row for row in twins if found[row].path == old.path and not files[row].added]:
             new = _overlaid(old, found[same[0]])
@@ -82,10 +82,8 @@ def _overlaid(old: File, new: File) -> File:
     return new._replace(labels=new.labels or old.labels, extra=extra)
 
 
-def _says_all_of(file: File, other: File, *, values: bool = True) -> bool:
-    """Whether `file` has the other's labels and columns. Without `values`, they may differ."""
-    if values:
-        return file.labels == other.labels and _columns(file) == _columns(other)
+def _is_as_fully_described(file: File, other: File) -> bool:
+    """Whether `file` has a label if the other has, and each of its columns, whatever the values."""
     return bool(file.labels or not other.labels) and _columns(file).keys() >= _columns(other).keys()
 
 

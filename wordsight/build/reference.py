@@ -5,24 +5,22 @@ default joint model ship with the package; `python -m wordsight.build.shipped` m
 """
 
 from collections.abc import Sequence
-from functools import cache
+from pathlib import Path
 
 from wordsight.build import shipped
 from wordsight.build.embedding import cached
 from wordsight.bundle import EncoderSpec
-from wordsight.settings import Settings
-from wordsight.text.joint import JointTextEncoder
+from wordsight.text.encoders import TextEncoders
 from wordsight.vectors.arrays import Array, unit
 
 
-def reference_vectors(joint: EncoderSpec, settings: Settings) -> tuple[Sequence[str], Array]:
+def reference_vectors(
+    joint: EncoderSpec, text: TextEncoders, cache_dir: Path
+) -> tuple[Sequence[str], Array]:
+    def embed(block: Sequence[str]) -> Array:
+        assert text.joint
+        return text.joint.embed(block)
+
     texts = shipped.reference_texts()
     vectors = shipped.read("reference", [joint], texts)
-    if vectors is None:
-
-        def embed(block: Sequence[str]) -> Array:
-            return tower().embed(block)
-
-        tower = cache(lambda: JointTextEncoder(joint.name, settings, joint.revision))
-        vectors = cached(texts, [joint], embed, settings.cache_dir)
-    return texts, unit(vectors)
+    return texts, unit(cached(texts, [joint], embed, cache_dir) if vectors is None else vectors)

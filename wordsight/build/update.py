@@ -85,19 +85,19 @@ def update(
             draft.drop_pictures()
 
         stored = earlier.keys() if draft.part_numbers else frozenset()
-        left_out = Removals() if restore else removals
+        barred = Removals() if restore else removals
         job = Job(
             encoder.spec,
             encoder.joint,
             options.thumbnail_size,
-            left_out.union(stored),
+            barred.union(stored),
             settings,
             features or {},
         )
         intact = [file for file in known if file.id in stored]
         read = read_source(source, entries, intact, job, bundle.work, ray_address, added=adding)
         present = [f for f in known if not removals.covers(f.id, f.path, f.source)]
-        found = not_removed(read, present, left_out)
+        found = not_removed(read, present, barred)
         files, lost = _merged(present, found, read, earlier.keys(), adding)
         if not read.files or not files:
             raise _no_pictures(source, draft, read.skipped, unlisted)
@@ -117,7 +117,7 @@ def update(
             log.warning("The labels have changed. Run `train-labeller` for `label` to follow them.")
         follow_edits(bundle, present, files)
         # A picture that was removed by its id alone must stay out once its path is forgotten.
-        if by_id := [file for file in known if file.id in left_out]:
+        if by_id := [file for file in known if file.id in barred]:
             bundle.change_removals(remove=marks_of(by_id))
     if restore:
         bundle.change_removals(restore=[*marks_of(found), *(file.id for file in found)])

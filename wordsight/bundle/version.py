@@ -74,6 +74,10 @@ class Version(Contents):
         """For each row of `listed_files`, whether it has not been removed."""
         return self.removed.spared(self.listed_files, lambda: self._listing.path_hashes)
 
+    def present(self, *columns: str) -> pa.Table:
+        """These columns of the files that have not been removed."""
+        return self.listed_files.select(columns).filter(self.present_files)
+
     @cached_property
     def space(self) -> Space:
         fields = self.manifest.model_dump(include=set(SPACE_NUMBERS))
@@ -86,7 +90,7 @@ class Version(Contents):
         manifest = self.manifest
         pictures = manifest.pictures
         if self.removed:
-            pictures = len(self.listed_files["id"].filter(self.present_files).unique())
+            pictures = len(self.present("id")["id"].unique())
         return Info(
             **manifest.model_dump(
                 include={"format", "created", "labels", "recipe", "credit"}

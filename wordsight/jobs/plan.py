@@ -167,9 +167,7 @@ def _word_prefixes(job: Job) -> dict[str, str]:
 
 def _gallery_columns(version: Version) -> list[str]:
     names: dict[str, object] = {}
-    for batch in (
-        version.listed_files.filter(version.present_files).select(["extra"]).to_batches(4096)
-    ):
+    for batch in version.present("extra").to_batches(4096):
         for extra in filter(None, batch["extra"].to_pylist()):
             names |= orjson.loads(extra)
     return list(names)

@@ -9,7 +9,7 @@ from wordsight.devices import choose_device
 from wordsight.errors import InvalidInput, Outcome
 from wordsight.labelling.classifier import read_classifier
 from wordsight.labelling.labellers import UNNAMED, HeadSource, Seen, TrainedSource
-from wordsight.labelling.ranking import ranked
+from wordsight.labelling.ranking import Labels, ranked
 from wordsight.settings import Settings
 from wordsight.stages.protocols import LabellingStage
 from wordsight.stages.values import Fields, Sight
@@ -34,14 +34,17 @@ class Labeller(LabellingStage):
 
     def label(self, pictures: Sequence[Sight]) -> list[Outcome[Fields]]:
         sights = [Sight(*picture) for picture in pictures]
-        readings: list[Seen | None] = [None] * len(sights)
-        for start in range(0, len(sights) if self._source else 0, BLOCK):
-            assert self._source
-            features = [sight.features[: self._encoder.width] for sight in sights[start:][:BLOCK]]
+        if not self._source:
+            return [self._answer(sight, None) for sight in sights]
+        answers: list[Outcome[Fields]] = []
+        for start in range(0, len(sights), BLOCK):
+            block = sights[start : start + BLOCK]
+            features = np.array([sight.features[: self._encoder.width] for sight in block])
             # Callers may send features of their own, and an overflow must fail only its row.
             with np.errstate(over="ignore", invalid="ignore"):
-                readings[start : start + BLOCK] = self._source.read(np.array(features))
-        return list(map(self._answer, sights, readings))
+                readings = list(self._source.read(features))
+            answers += map(self._answer, block, readings)
+        return answers
 
     def _offers_word(self, word: str) -> bool:
         return word != UNNAMED and self._withholding.allows(word)
@@ -67,8 +70,8 @@ class Labeller(LabellingStage):
         if sight.candidates and isinstance(self._logit_scale, float):
             candidates, vectors = sight.candidates
             logits = self._logit_scale * vectors @ unit(sight.features[self._encoder.width :])
-            odds = np.exp(logits - logits.max())
-            labels = ranked("label", candidates, odds / odds.sum(), sight.k)
+            offered = Labels(candidates)
+            labels = ranked("label", offered.names, offered.probabilities(logits[None])[0], sight.k)
             fields |= {"labels": labels, "source": "candidates"}
         return fields or InvalidInput(
             f"This bundle cannot label pictures yet: its image encoder, {self._encoder.name}, has "

@@ -199,7 +199,7 @@ def _store(
         return name
 
     version = model.version
-    listed = version.listed_files.filter(version.present_files).select(["id", "path"]).to_pydict()
+    listed = version.present("id", "path").to_pydict()
     paths: dict[str, str] = {}
     for each, path in zip(listed["id"], listed["path"], strict=True):
         paths.setdefault(each, path)

@@ -72,7 +72,7 @@ def read_queries(address: str, version: Version) -> list[Query]:
 
 def picture_ids(version: Version) -> dict[str, str]:
     """The id of the picture at each path."""
-    files = version.listed_files.filter(version.present_files)
+    files = version.present("path", "id")
     return dict(zip(files["path"].to_pylist(), files["id"].to_pylist(), strict=True))
 
 
